@@ -1,0 +1,70 @@
+package analyze
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/scope/scope/internal/text"
+	"github.com/scope/scope/profile"
+)
+
+// caveats are the notes that follow from a run's figures.
+func caveats(run *profile.Run) (notes []string) {
+	if run.Status == profile.StatusInterrupted {
+		notes = append(notes, "the process ended without Stop; up to its last second is missing, so the open phases' peaks are lower bounds")
+	}
+	groups := func(format string, match func(*profile.Group) bool) {
+		var names []string
+		for _, name := range slices.Sorted(maps.Keys(run.Groups)) {
+			if match(run.Groups[name]) {
+				names = append(names, name)
+			}
+		}
+		if len(names) > 0 {
+			notes = append(notes, fmt.Sprintf(format, text.List(names)))
+		}
+	}
+	if run.Status == profile.StatusOK {
+		groups("still open at Stop, and so not in duration_ms: %s", func(g *profile.Group) bool { return g.Open > 0 })
+	}
+	groups("CPU time is estimated, since not every edge could be read, for: %s", func(g *profile.Group) bool { return g.CPU.Estimated })
+	if run.Total.Memory.RSSPeakBytes != nil && run.Total.CPU.Seconds != nil {
+		groups("too brief or too many to be read, and so without memory or CPU time: %s", func(g *profile.Group) bool {
+			return g.Memory.RSSPeakBytes == nil || g.CPU.Seconds == nil
+		})
+	}
+	if t := run.Throughput; t != nil && t.Requests.Open > 0 && run.Status != profile.StatusRunning {
+		notes = append(notes, text.Count(t.Requests.Open, "request")+" had not ended, and so count in the tokens but not in the latencies")
+	}
+	return append(notes, fewSamples(run)...)
+}
+
+func fewSamples(run *profile.Run) []string {
+	const enough = 100
+	var few []string
+	check := func(name string, d *profile.Dist) bool {
+		short := d != nil && d.Count < enough
+		if short {
+			few = append(few, name)
+		}
+		return short
+	}
+	if t := run.Throughput; t != nil {
+		check("ttft_ms", t.TTFTMS)
+		check("ttfo_ms", t.TTFOMS)
+		check("itl_ms", t.ITLMS)
+		check("tpot_ms", t.TPOTMS)
+		check("latency_ms", t.LatencyMS)
+	}
+	for _, g := range run.Groups {
+		if g.Count > 1 && check("some groups' duration_ms", g.DurationMS) {
+			break
+		}
+	}
+	if few == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("p99 needs %d samples and is only the maximum for: %s", enough, strings.Join(few, ", "))}
+}

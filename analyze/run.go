@@ -1,0 +1,123 @@
+package analyze
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/profile"
+)
+
+// Run returns the run so far, without its diagnosis. If the records have not
+// ended, its status is running if live, and otherwise interrupted.
+func (f *Fold) Run(live bool) *profile.Run {
+	h := f.Header
+	run := &profile.Run{
+		Schema:    profile.Schema,
+		Tool:      h.Tool,
+		Label:     h.Label,
+		Status:    f.status(live),
+		Error:     f.Failure,
+		Command:   slices.Clone(h.Command),
+		StartedAt: h.StartedAt,
+		DurationS: float64(f.Now) / 1e9,
+		Host:      f.Host,
+		Devices:   append([]profile.Device{}, f.Devices...),
+		Disks:     f.disks(),
+		Sampler:   f.sampler(),
+		Phases:    f.phases(),
+		Groups:    map[string]*profile.Group{},
+	}
+	run.Host.Env = maps.Clone(f.Host.Env)
+	run.MachineBefore, run.MachineAfter = f.machine()
+
+	var output int64
+	if f.Requests != nil {
+		run.Throughput = ptr(f.Requests.Throughput())
+		output = run.Throughput.OutputTokens
+	}
+	run.Total = f.figures(f.Groups[0], output)
+	run.Total.Open, run.Total.OverlapShare = 0, 0
+	for _, g := range f.Groups[1:] {
+		run.Groups[g.Name] = ptr(f.figures(g, g.Tokens))
+	}
+	run.Notes = append(append([]string{}, f.Notes...), caveats(run)...)
+	return run
+}
+
+func (f *Fold) status(live bool) profile.Status {
+	switch {
+	case !f.Ended && live:
+		return profile.StatusRunning
+	case !f.Ended:
+		return profile.StatusInterrupted
+	case f.Failure != "":
+		return profile.StatusFailed
+	}
+	return profile.StatusOK
+}
+
+func (f *Fold) sampler() profile.Sampler {
+	s := profile.Sampler{HzTarget: f.Header.FastHz}
+	if f.Paced > 0 && f.LastPaced > 0 {
+		s.HzAchieved = ptr(float64(f.Paced) / (float64(f.LastPaced) / 1e9))
+		s.MaxGapMS = ptr(float64(max(f.MaxGap, f.Now-f.LastPaced)) / 1e6)
+	}
+	_, own := view{f: f}.stream(series.OwnCPU)
+	s.CPUS = seconds(own)
+	return s
+}
+
+func (f *Fold) machine() (before, after profile.Machine) {
+	v := view{f: f}
+	before.Load1, after.Load1 = v.stream(series.Load1)
+	first, last := v.stream(series.Available)
+	before.MemoryAvailableBytes, after.MemoryAvailableBytes = whole(first), whole(last)
+	first, last = v.stream(series.SwapUsed)
+	before.SwapUsedBytes, after.SwapUsedBytes = whole(first), whole(last)
+	return before, after
+}
+
+func (f *Fold) disks() []profile.Disk {
+	disks := []profile.Disk{}
+	for _, s := range f.Series {
+		if name, ok := strings.CutPrefix(s.Source, series.DiskPrefix); ok && s.Name == series.Read {
+			v := view{f, f.Groups[0], s.Source}
+			disks = append(disks, profile.Disk{
+				Name:       name,
+				ReadBytes:  whole(v.amount(series.Read)),
+				WriteBytes: whole(v.amount(series.Written)),
+				BusyShare:  share(v.rate(series.DiskBusy)),
+			})
+		}
+	}
+	return disks
+}
+
+// phases lists the phases that were recorded one by one. A group that is open
+// at the end is always among them, so that a kill names what was running.
+func (f *Fold) phases() []profile.Phase {
+	end := float64(f.Now) / 1e9
+	phases := make([]profile.Phase, 0, len(f.Phases))
+	shownOpen := map[string]bool{}
+	for _, p := range f.Phases {
+		if p.Unfinished {
+			// A recording can be cut between a tick and its batch.
+			if g := f.groupByName[p.Group]; g != nil && g.Open == 0 {
+				continue
+			}
+			p.EndS, shownOpen[p.Group] = end, true
+		}
+		if p.Group != "" {
+			p.Meta = maps.Clone(p.Meta)
+			phases = append(phases, p)
+		}
+	}
+	for _, g := range f.Groups[1:] {
+		if g.Open > 0 && !shownOpen[g.Name] {
+			phases = append(phases, profile.Phase{Name: g.Name, Group: g.Name, StartS: float64(g.Since) / 1e9, EndS: end, Unfinished: true})
+		}
+	}
+	return phases
+}

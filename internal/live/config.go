@@ -1,0 +1,66 @@
+package live
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/scope/scope/diagnose"
+	"github.com/scope/scope/internal/store"
+	"github.com/scope/scope/internal/text"
+	"github.com/scope/scope/sampler"
+)
+
+// The defaults, and the range of the rates.
+const (
+	DefaultFastHz    = 50
+	DefaultSlowHz    = 2
+	DefaultDiskLimit = 256 << 20
+	MinHz, MaxHz     = 0.01, 1000
+
+	minDiskLimit = 1 << 20
+	maxLabel     = 256
+)
+
+// Config describes a profile.
+type Config struct {
+	Dir       string
+	Label     string
+	Command   []string
+	Sampler   sampler.Config
+	DiskLimit int64
+	Rules     []diagnose.Rule
+	// Quiet keeps problems out of log/slog, for a caller that reports them itself.
+	Quiet bool
+	// Files replaces the directory.
+	Files store.Files
+}
+
+// NewConfig returns the defaults for a profile of this process.
+func NewConfig(dir string) Config {
+	return Config{
+		Dir: dir, Command: os.Args, DiskLimit: DefaultDiskLimit, Rules: diagnose.Rules(),
+		Sampler: sampler.Config{FastHz: DefaultFastHz, SlowHz: DefaultSlowHz},
+	}
+}
+
+// normalize mends what is out of range, and says what it mended.
+func (c *Config) normalize() (notes []string) {
+	rate := func(name string, hz *float64, usual float64) {
+		if !(*hz >= MinHz && *hz <= MaxHz) {
+			notes = append(notes, fmt.Sprintf("the %s rate must be from %v to %v Hz, not %v; %v is used", name, MinHz, MaxHz, *hz, usual))
+			*hz = usual
+		}
+	}
+	rate("fast", &c.Sampler.FastHz, DefaultFastHz)
+	rate("slow", &c.Sampler.SlowHz, DefaultSlowHz)
+	c.Sampler.SlowHz = min(c.Sampler.SlowHz, c.Sampler.FastHz)
+	if c.DiskLimit < minDiskLimit {
+		notes = append(notes, fmt.Sprintf("the disk limit must be at least 1 MiB, not %d bytes; 1 MiB is used", c.DiskLimit))
+		c.DiskLimit = minDiskLimit
+	}
+	c.Label = text.Clip(c.Label, maxLabel)
+	if c.Files == nil {
+		c.Files = store.OnDisk(c.Dir)
+	}
+	return notes
+}

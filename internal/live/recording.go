@@ -1,0 +1,98 @@
+package live
+
+import (
+	"bytes"
+	"errors"
+	"time"
+
+	"github.com/scope/scope/analyze"
+	"github.com/scope/scope/internal/store"
+	"github.com/scope/scope/internal/text"
+	"github.com/scope/scope/profile"
+)
+
+const (
+	// retryEvery spaces out attempts to go on after the disk has failed: each
+	// costs a checkpoint.
+	retryEvery = 5 * time.Second
+	// maxUnflushed bounds the records that wait, however often Report is called.
+	maxUnflushed = 2000
+)
+
+// A recording gives each record to the fold and to the journal, and keeps the
+// two equal: where the journal loses records, it sends a checkpoint instead.
+type recording struct {
+	journal *store.Journal
+	fold    *analyze.Fold
+	header  profile.Record
+	limit   int64
+
+	writer    *profile.Writer
+	out       bytes.Buffer
+	unflushed int
+	size      int64 // of the current file
+	retried   time.Time
+}
+
+func newRecording(journal *store.Journal, fold *analyze.Fold, header *profile.Header, limit int64) *recording {
+	r := &recording{journal: journal, fold: fold, header: profile.Record{Header: header}, limit: limit}
+	r.writer = profile.NewWriter(&r.out)
+	r.add(r.header)
+	return r
+}
+
+func (r *recording) add(rec profile.Record) {
+	// A record that cannot be written stays out of the fold too.
+	if err := r.writer.Write(rec); err != nil {
+		rec = profile.Record{Note: "a record was dropped: " + err.Error()}
+		_ = r.writer.Write(rec) // a note always encodes
+	}
+	_ = r.fold.Add(rec) // only a checkpoint can fail
+	r.unflushed++
+}
+
+func (r *recording) bound() {
+	if r.unflushed > maxUnflushed {
+		r.flush(false)
+	}
+}
+
+func (r *recording) take() []byte {
+	_ = r.writer.Flush() // a bytes.Buffer takes everything
+	data := bytes.Clone(r.out.Bytes())
+	r.out.Reset()
+	r.unflushed = 0
+	return data
+}
+
+func (r *recording) flush(last bool) {
+	chunk := store.Chunk{Data: r.take()}
+	// Each of the two files gets half of the limit, less a tenth for run.json.
+	full := r.size+int64(len(chunk.Data)) > r.limit*45/100
+	switch lost := r.journal.Lost(); {
+	case lost != nil && !last && time.Since(r.retried) < retryEvery:
+		return
+	case lost != nil:
+		r.retried = time.Now()
+		chunk = r.checkpoint("part of the recording's detail was lost, though totals are whole: " + lost.Error())
+	case full:
+		chunk = r.checkpoint("the recording reached its limit of " + text.Bytes(r.limit) + " and keeps only recent detail; totals are whole")
+	}
+	if chunk.Restart = full && chunk.Whole; chunk.Restart {
+		r.size = 0
+	}
+	r.size += int64(len(chunk.Data))
+	r.journal.Append(chunk)
+}
+
+func (r *recording) checkpoint(why string) store.Chunk {
+	_ = r.fold.Add(profile.Record{Note: text.Clip(why, 512)})
+	state, err := r.fold.Checkpoint()
+	if err == nil {
+		err = errors.Join(r.writer.Write(r.header), r.writer.Write(state))
+	}
+	if err != nil {
+		_ = r.fold.Add(profile.Record{Note: err.Error()})
+	}
+	return store.Chunk{Data: r.take(), Whole: err == nil}
+}

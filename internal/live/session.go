@@ -1,0 +1,219 @@
+// Package live runs an open profile: it joins the hot path, the sampler, the
+// fold and the files.
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/scope/scope/analyze"
+	"github.com/scope/scope/diagnose"
+	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/mask"
+	"github.com/scope/scope/internal/store"
+	"github.com/scope/scope/phase"
+	"github.com/scope/scope/profile"
+	"github.com/scope/scope/sampler"
+)
+
+const (
+	flushEvery = time.Second
+	// refreshEvery is how often run.json is written while the profile is open.
+	refreshEvery = 10 * time.Second
+)
+
+// A Session is one open profile.
+type Session struct {
+	Recorder *phase.Recorder
+	Sampler  *sampler.Sampler
+
+	cfg     Config
+	journal *store.Journal
+	flush   chan struct{}
+	stop    chan struct{}
+	pumped  <-chan struct{}
+	logged  sync.Once
+	failed  sync.Once
+	stopped sync.Once
+	stopErr error
+
+	mu        sync.Mutex
+	fold      *analyze.Fold
+	recording *recording
+	ended     bool
+	endErr    error
+}
+
+// Start opens a profile. Whatever goes wrong, the Session can be used.
+func Start(cfg Config) *Session {
+	s := &Session{fold: analyze.New(), flush: make(chan struct{}, 1), stop: make(chan struct{})}
+	notes := cfg.normalize()
+	s.cfg = cfg
+	cfg.Sampler.Flush = s.flushSoon
+	s.Sampler = sampler.New(cfg.Sampler)
+	s.Recorder = phase.NewRecorder(s.Sampler.Edge)
+	header := &profile.Header{
+		Format: profile.Format, Tool: profile.Tool{Name: "scope", Version: Version()},
+		Label: cfg.Label, Command: mask.Args(cfg.Command), StartedAt: time.Now().UTC(),
+		FastHz: cfg.Sampler.FastHz, SlowHz: cfg.Sampler.SlowHz,
+	}
+	s.Sampler.Start(s.Recorder)
+	for _, note := range notes {
+		s.warn(note)
+	}
+	s.journal = store.Open(cfg.Files, s.warn)
+	s.recording = newRecording(s.journal, s.fold, header, cfg.DiskLimit)
+	s.flushNow()
+	s.pumped = guard.Go("recording", s.warn, s.pump)
+	return s
+}
+
+// Version returns the version of this module in the running program.
+var Version = sync.OnceValue(func() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {
+			if m.Path == "github.com/scope/scope" && m.Replace == nil && m.Version != "(devel)" && m.Version != "" {
+				return m.Version
+			}
+		}
+	}
+	return "devel"
+})
+
+// Note adds a note to the run.
+func (s *Session) Note(note string) { s.Recorder.Add(profile.Record{Note: note}) }
+
+// warn is for what the program's author should hear of without reading run.json.
+func (s *Session) warn(note string) {
+	s.Note(note)
+	if !s.cfg.Quiet {
+		slog.Warn("scope: " + note)
+	}
+}
+
+// Fail marks the run as failed. The first reason is kept.
+func (s *Session) Fail(reason string) {
+	s.failed.Do(func() {
+		s.Recorder.Add(profile.Record{Failure: reason})
+		s.flushSoon()
+	})
+}
+
+func (s *Session) flushSoon() {
+	select {
+	case s.flush <- struct{}{}:
+	default:
+	}
+}
+
+// pump moves records from the hot path to the fold and the journal.
+func (s *Session) pump() {
+	ticker := time.NewTicker(flushEvery)
+	defer ticker.Stop()
+	for refreshed := time.Now(); ; {
+		select {
+		case <-s.stop:
+			return
+		case <-s.flush:
+		case <-ticker.C:
+		}
+		s.Sampler.Charge(s.flushNow)
+		if time.Since(refreshed) >= refreshEvery {
+			refreshed = time.Now()
+			s.Sampler.Charge(func() { _ = s.save(s.snapshot()) }) // Stop reports what still fails then
+		}
+	}
+}
+
+func (s *Session) flushNow() {
+	s.locked(func() {
+		if !s.ended {
+			s.Recorder.Drain(s.recording.add)
+			s.recording.flush(false)
+		}
+	})
+	s.logOnce(s.Err())
+}
+
+func (s *Session) locked(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f()
+}
+
+func (s *Session) logOnce(err error) {
+	if err != nil && !s.cfg.Quiet {
+		s.logged.Do(func() { slog.Warn(err.Error()) })
+	}
+}
+
+func (s *Session) snapshot() (run *profile.Run) {
+	s.locked(func() { run = s.fold.Run(true) })
+	diagnose.Diagnose(run, s.cfg.Rules)
+	return run
+}
+
+func (s *Session) save(run *profile.Run) error {
+	data, err := store.Marshal(run)
+	if err == nil {
+		s.journal.Replace(store.RunFile, data)
+	}
+	return err
+}
+
+// Report returns the run so far, or the final one.
+func (s *Session) Report() *profile.Run {
+	s.locked(func() {
+		if !s.ended {
+			s.Recorder.Probe()
+			s.Recorder.Drain(s.recording.add)
+			s.recording.bound()
+		}
+	})
+	return s.snapshot()
+}
+
+// Err returns why the profile is not being written, or nil.
+func (s *Session) Err() (err error) {
+	if s.locked(func() { err = s.endErr }); err == nil {
+		err = s.journal.Err()
+	}
+	if err != nil {
+		return fmt.Errorf("scope: not recording to %s: %w", s.cfg.Dir, err)
+	}
+	return nil
+}
+
+// Stop ends the profile and writes run.json. Later calls return the same result.
+func (s *Session) Stop() error {
+	s.stopped.Do(func() {
+		err := guard.Call(s.end)
+		if closed := s.journal.Close(); err == nil {
+			err = closed
+		}
+		s.locked(func() { s.ended, s.endErr = true, cmp.Or(s.endErr, err) })
+		s.stopErr = s.Err()
+		s.logOnce(s.stopErr)
+	})
+	return s.stopErr
+}
+
+func (s *Session) end() {
+	close(s.stop)
+	s.Sampler.Stop()
+	s.locked(func() {
+		s.ended = true
+		s.Recorder.Close(s.recording.add)
+		s.recording.add(profile.Record{End: true})
+		s.recording.flush(true)
+	})
+	s.Sampler.Close()
+	// The pump may hold an older snapshot, which must not land after the final one.
+	guard.Wait(time.Second, s.pumped)
+	err := s.save(s.snapshot())
+	s.locked(func() { s.endErr = err })
+}

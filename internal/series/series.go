@@ -1,0 +1,147 @@
+// Package series names the readings in a recording, and says how each is
+// folded. The names are part of the recording format.
+package series
+
+// Kind says how a series is folded.
+type Kind int
+
+// The kinds of series.
+const (
+	// Gauge is a value at one moment.
+	Gauge Kind = iota
+	// Counter only rises. Each rise is shared out by who was open meanwhile.
+	Counter
+	// Level is a gauge of which only the net change matters.
+	Level
+	// Window is a gauge that its device averages over the recent past.
+	Window
+	// Reached was attained at some moment since the reading before.
+	Reached
+	// Bound was not exceeded since the reading before.
+	Bound
+)
+
+// Sources of ticks, other than the process and its machine.
+const (
+	GaugeSource = "gauge"
+	DiskPrefix  = "disk:"
+	GPUPrefix   = "gpu:"
+)
+
+// Of the process, in the fast lane and at phase edges. Sizes are in bytes and
+// times in nanoseconds.
+const (
+	RSS         = "rss" // children included
+	RSSReached  = "rss_reached"
+	RSSBound    = "rss_bound"
+	Held        = "held"      // resident and swapped
+	AnonHeld    = "anon_held" // the same, anonymous pages only
+	Swap        = "swap"
+	File        = "file"
+	Native      = "native"
+	ChildrenRSS = "children_rss"
+	CPU         = "cpu"
+	SystemCPU   = "system_cpu"
+	MinorFaults = "minor_faults"
+	MajorFaults = "major_faults"
+	Read        = "read" // of a disk too
+	Written     = "written"
+	Sleeps      = "sleeps"
+	Preemptions = "preemptions"
+	Heap        = "heap"
+	GoMemory    = "go"
+	Goroutines  = "goroutines"
+	Allocated   = "allocated"
+	GCCycles    = "gc_cycles"
+	GCCPU       = "gc_cpu"
+	MutexWait   = "mutex_wait"
+	Tokens      = "tokens"
+	RequestWall = "request_wall" // time with any request open
+	RequestBusy = "request_busy" // the same, summed over requests
+)
+
+// Of the process tree and its machine, in the slow and blocking lanes.
+const (
+	PSS              = "pss"
+	ChildrenCPU      = "children_cpu"
+	ChildrenRead     = "children_read"
+	ChildrenWritten  = "children_written"
+	ChildrenMinor    = "children_minor_faults"
+	ChildrenMajor    = "children_major_faults"
+	Threads          = "threads"
+	Processes        = "processes"
+	RunQueue         = "run_queue"
+	BusyThreads      = "busy_threads" // thread-nanoseconds
+	OtherCPU         = "other_cpu"
+	StolenCPU        = "stolen_cpu"
+	Periods          = "periods"
+	ThrottledPeriods = "throttled_periods"
+	Throttled        = "throttled"
+	CgroupMemory     = "cgroup_memory"
+	Refaulted        = "refaulted"
+	OOMKills         = "oom_kills"
+	SwapIn           = "swap_in"
+	SwapOut          = "swap_out"
+	CPUPressure      = "cpu_pressure"
+	MemoryPressure   = "memory_pressure"
+	IOPressure       = "io_pressure"
+	Received         = "received"
+	Sent             = "sent"
+	Load1            = "load1"
+	Available        = "available"
+	SwapUsed         = "swap_used"
+	DiskBusy         = "busy"
+	Energy           = "energy" // joules; of a GPU too
+	OwnCPU           = "scope_cpu"
+)
+
+// Of a GPU. Shares run from 0 to 1.
+const (
+	Memory         = "memory"
+	SystemMemory   = "system_memory"
+	ProcessMemory  = "process_memory"
+	OtherProcesses = "other_processes"
+	Utilization    = "utilization"
+	SMActivity     = "sm_activity" // this and the next two: the share times nanoseconds
+	TensorActivity = "tensor_activity"
+	DRAMActivity   = "dram_activity"
+	Power          = "power"      // watts, now
+	MeanPower      = "mean_power" // watts, over the last second or so
+	SMClock        = "sm_clock"   // MHz
+	MemoryClock    = "memory_clock"
+	Temperature    = "temperature" // °C
+	PowerCapped    = "power_capped"
+	Overheated     = "overheated"
+	Braked         = "braked"
+	PCIeReceived   = "pcie_received" // bytes a second
+	PCIeSent       = "pcie_sent"
+	PCIeLanes      = "pcie_lanes" // read while the card is busy
+	NVLinkReceived = "nvlink_received"
+	NVLinkSent     = "nvlink_sent"
+)
+
+// KindOf returns the kind of a series.
+func KindOf(source, name string) Kind {
+	if source == GaugeSource {
+		return Gauge
+	}
+	switch name {
+	case CPU, SystemCPU, MinorFaults, MajorFaults, Read, Written, Sleeps, Preemptions,
+		Allocated, GCCycles, GCCPU, MutexWait, Tokens, RequestWall, RequestBusy,
+		ChildrenCPU, ChildrenRead, ChildrenWritten, ChildrenMinor, ChildrenMajor,
+		RunQueue, BusyThreads, OtherCPU, StolenCPU, Periods, ThrottledPeriods, Throttled,
+		Refaulted, OOMKills, SwapIn, SwapOut, CPUPressure, MemoryPressure, IOPressure,
+		Received, Sent, DiskBusy, Energy, OwnCPU, NVLinkReceived, NVLinkSent,
+		SMActivity, TensorActivity, DRAMActivity:
+		return Counter
+	case Held, AnonHeld:
+		return Level
+	case Utilization, MeanPower:
+		return Window
+	case RSSReached:
+		return Reached
+	case RSSBound:
+		return Bound
+	}
+	return Gauge
+}

@@ -1,0 +1,140 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/scope/scope/analyze"
+	"github.com/scope/scope/diagnose"
+	"github.com/scope/scope/profile"
+)
+
+// maxRunFile is several times the largest run.json that scope writes.
+const maxRunFile = 64 << 20
+
+// ErrNewer is wrapped by the error for a run.json of a later schema.
+var ErrNewer = errors.New("use a newer scope")
+
+// Marshal returns a run as the content of run.json.
+func Marshal(run *profile.Run) ([]byte, error) {
+	data, err := json.MarshalIndent(run, "", "  ")
+	return append(data, '\n'), err
+}
+
+// Load returns the run at path: a directory, a run.json or a recording. For a
+// directory without a final run.json, it replays the recording and reports so.
+func Load(path string) (run *profile.Run, replayed bool, err error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, false, err
+	case !info.IsDir() && strings.HasSuffix(path, ".gz"):
+		run, err = Replay(path, Live(filepath.Dir(path)))
+		return run, false, err
+	case !info.IsDir():
+		run, err = ReadRun(path)
+		return run, false, err
+	}
+
+	live := Live(path) // asked first: a profile writes its last run.json before it lets go
+	run, err = ReadRun(filepath.Join(path, RunFile))
+	if errors.Is(err, ErrNewer) || (err == nil && run.Status != profile.StatusRunning) {
+		return run, false, err
+	}
+	if recordings := Recordings(path); len(recordings) > 0 {
+		run, err = Replay(recordings[len(recordings)-1], live)
+		return run, err == nil, err
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, false, fmt.Errorf("%s has no %s or %s", path, RunFile, RecordingFile)
+	}
+	return run, false, err
+}
+
+// Recordings returns the parts of the recording in dir, oldest first. The last
+// is enough for the totals.
+func Recordings(dir string) (paths []string) {
+	for _, name := range []string{OlderFile, RecordingFile} {
+		if path := filepath.Join(dir, name); exists(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// ReadRun reads a run.json.
+func ReadRun(path string) (*profile.Run, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxRunFile+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxRunFile {
+		return nil, fmt.Errorf("%s is over %d MiB, which no run.json is", path, maxRunFile>>20)
+	}
+	var run profile.Run
+	err = json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\uFEFF")), &run)
+	switch {
+	case run.Schema != profile.Schema && strings.HasPrefix(run.Schema, "scope.run/"):
+		return nil, fmt.Errorf("%s has schema %.64q, and this scope reads %q: %w", path, run.Schema, profile.Schema, ErrNewer)
+	case err != nil:
+		return nil, fmt.Errorf("%s is not a run.json: %w", path, err)
+	case run.Schema != profile.Schema:
+		return nil, fmt.Errorf("%s is not a run.json: its schema is not %q", path, profile.Schema)
+	}
+	for name, g := range run.Groups {
+		if g == nil {
+			return nil, fmt.Errorf("%s: group %.64q is null", path, name)
+		}
+	}
+	return &run, nil
+}
+
+// Scan passes each record of a recording to visit. damage says where it ended
+// early; the records before that are sound.
+func Scan(path string, visit func(profile.Record) error) (damage, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	for r := profile.NewReader(f); ; {
+		rec, err := r.Read()
+		switch {
+		case errors.Is(err, profile.ErrDamaged):
+			return err, nil
+		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a file cut before its header
+			return nil, nil
+		case err != nil:
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if err := visit(rec); err != nil {
+			return fmt.Errorf("%w: %w", profile.ErrDamaged, err), nil
+		}
+	}
+}
+
+// Replay folds a recording into a run, and diagnoses it.
+func Replay(path string, live bool) (*profile.Run, error) {
+	fold := analyze.New()
+	damage, err := Scan(path, fold.Add)
+	if err != nil {
+		return nil, err
+	}
+	run := fold.Run(live)
+	if damage != nil && !live {
+		run.Notes = append(run.Notes, damage.Error()+"; what follows that is lost")
+	}
+	diagnose.Diagnose(run, diagnose.Rules())
+	return run, nil
+}

@@ -1,0 +1,33 @@
+package scope
+
+import "github.com/scope/scope/internal/live"
+
+// An Option configures a profile. A value out of range is replaced, with a note.
+type Option struct{ apply func(*live.Config) }
+
+// WithLabel names the run.
+func WithLabel(label string) Option {
+	return Option{func(c *live.Config) { c.Label = label }}
+}
+
+// WithRates sets how many times a second the sampler reads: fastHz for memory,
+// CPU time and GPU gauges, and slowHz for child processes, threads, cgroups and
+// the machine. The defaults are 50 and 2, and the range is 0.01 to 1000.
+func WithRates(fastHz, slowHz float64) Option {
+	return Option{func(c *live.Config) { c.Sampler.FastHz, c.Sampler.SlowHz = fastHz, slowHz }}
+}
+
+// WithExactPeaks makes every phase's memory peak exact on Linux. Without it, a
+// spike between two samples is seen only if it sets a record for the process.
+//
+// It resets the kernel's high-water mark, and so lowers the maximum resident
+// size that getrusage and time(1) report for the process.
+func WithExactPeaks() Option {
+	return Option{func(c *live.Config) { c.Sampler.ExactPeaks = true }}
+}
+
+// WithDiskLimit caps the bytes that the run keeps on disk. At the cap the
+// oldest detail is dropped; totals stay whole. The default is 256 MiB.
+func WithDiskLimit(bytes int64) Option {
+	return Option{func(c *live.Config) { c.DiskLimit = bytes }}
+}

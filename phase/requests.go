@@ -1,0 +1,132 @@
+package phase
+
+import (
+	"sync"
+
+	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/profile"
+)
+
+// maxTracked bounds the open timers that ticks visit, and so those that are
+// kept alive if the program never ends them. The tokens of any others count
+// when they end.
+const maxTracked = 2048
+
+// requests adds up the timers of one profile. Its lock is taken before a timer's.
+type requests struct {
+	mu      sync.Mutex
+	closed  bool
+	open    []*Timer
+	running int64 // open requests, warm-ups apart
+	now     int64
+	tally   profile.Tally // since the last drain
+
+	// Since the start, for ticks.
+	tokens, wall int64
+	busy         float64
+}
+
+func (q *requests) advance(now int64) {
+	if now <= q.now {
+		return
+	}
+	if q.running > 0 {
+		q.tally.Wall += now - q.now
+		q.wall += now - q.now
+		q.busy += float64(now-q.now) * float64(q.running)
+	}
+	q.now = now
+}
+
+func (q *requests) begin(t *Timer) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed {
+		return
+	}
+	q.tally.Requests.Open++
+	if t.warmup {
+		return
+	}
+	q.advance(t.stream.start)
+	q.running++
+	if len(q.open) < maxTracked {
+		t.tracked = len(q.open)
+		q.open = append(q.open, t)
+	}
+}
+
+// end takes in a timer that has ended, and so no longer changes.
+func (q *requests) end(t *Timer) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed {
+		return
+	}
+	q.tally.Requests.Open--
+	ok := t.countOutcome(&q.tally)
+	if t.warmup {
+		return
+	}
+	q.advance(t.end)
+	q.running--
+	if i, last := t.tracked, len(q.open)-1; i >= 0 {
+		q.open[i] = q.open[last]
+		q.open[i].tracked = i
+		q.open[last], q.open = nil, q.open[:last]
+	}
+	q.report(t, t.stream.tokens())
+	t.stream.addUsage(&q.tally)
+	if ok {
+		t.stream.addTimings(&q.tally)
+		q.tally.Latency.Add(t.end - t.stream.start)
+	}
+}
+
+// report brings the totals up to a timer's count of tokens.
+func (q *requests) report(t *Timer, tokens int64) {
+	q.tally.OutputTokens += tokens - t.reported
+	q.tokens += max(tokens-t.reported, 0)
+	t.reported = tokens
+}
+
+func (q *requests) catchUp(now int64) {
+	q.advance(now)
+	for _, t := range q.open {
+		q.report(t, t.tokens())
+	}
+}
+
+// appendCounters adds the cumulative counters to a tick, unless that would
+// mean visiting more than limit timers.
+func (q *requests) appendCounters(dst profile.Values, now int64, limit int) profile.Values {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.open) > limit {
+		return dst
+	}
+	q.catchUp(now)
+	return append(dst,
+		profile.Value{Name: series.Tokens, V: float64(q.tokens)},
+		profile.Value{Name: series.RequestWall, V: float64(q.wall)},
+		profile.Value{Name: series.RequestBusy, V: q.busy})
+}
+
+// drain returns what changed since the last drain, or nil.
+func (q *requests) drain(now int64, last bool) *profile.Tally {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.closed {
+		return nil
+	}
+	q.catchUp(now)
+	if last {
+		q.closed, q.open = true, nil
+	}
+	if q.tally == (profile.Tally{}) {
+		return nil
+	}
+	taken := q.tally
+	q.tally = profile.Tally{}
+	return &taken
+}

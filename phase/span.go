@@ -1,0 +1,250 @@
+package phase
+
+import "github.com/scope/scope/profile"
+
+// maxFree bounds the slots kept for reuse.
+const maxFree = 4096
+
+// An Option describes a span. It is a plain value, so that passing one
+// allocates nothing.
+type Option struct {
+	kind  optionKind
+	n     int
+	name  string
+	value any
+}
+
+type optionKind uint8
+
+const (
+	groupOption optionKind = iota + 1
+	tokensOption
+	metaOption
+)
+
+// Group puts the span in the named group.
+func Group(name string) Option { return Option{kind: groupOption, name: name} }
+
+// Tokens gives the span n tokens, which count when it ends.
+func Tokens(n int) Option { return Option{kind: tokensOption, n: n} }
+
+// Meta attaches a value to the span.
+func Meta(key string, value any) Option { return Option{kind: metaOption, name: key, value: value} }
+
+// A Span is an open phase. The zero Span does nothing.
+type Span struct {
+	slot *slot
+	gen  uint64
+}
+
+// A slot is the state of an open span. Only the Span refers to it, so one that
+// is never ended is collected, and open spans need no cap. Its generation
+// rises at End, which makes every copy of that Span stale.
+type slot struct {
+	r        *Recorder
+	gen      uint64
+	group    *group
+	start    int64
+	declared int64 // tokens that count at End
+	listed   int   // position in spans.listed, or -1
+}
+
+// Begin opens a span. On a nil Recorder it does nothing.
+func (r *Recorder) Begin(name string, opts ...Option) (span Span) {
+	if r == nil {
+		return Span{}
+	}
+	groupName, tokens, hasMeta := name, int64(0), false
+	for i := range opts {
+		switch o := &opts[i]; {
+		case o.kind == groupOption && o.name != "":
+			groupName = o.name
+		case o.kind == tokensOption:
+			tokens = int64(max(o.n, 0))
+		case o.kind == metaOption:
+			hasMeta = true
+		}
+	}
+
+	now := r.now()
+	r.mu.Lock()
+	if r.closed {
+		r.mu.Unlock()
+		return Span{}
+	}
+	g := r.spans.group(groupName)
+	if g.Open == 0 && r.edge != nil && r.spans.mayRead(g, now) {
+		r.mu.Unlock()
+		span = r.beginAtEdge(g, name, tokens)
+	} else {
+		span = r.open(g, name, tokens, now)
+		r.mu.Unlock()
+	}
+	if hasMeta && span.slot.listed >= 0 {
+		r.attachMeta(span.slot.listed, opts)
+	}
+	return span
+}
+
+// beginAtEdge opens a group with a reading and a tick at the same moment, so
+// that the fold can give it exactly what follows.
+func (r *Recorder) beginAtEdge(g *group, name string, tokens int64) Span {
+	r.cutMu.Lock()
+	defer r.cutMu.Unlock()
+	first := r.readEdge(false)
+	now := r.now()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	span := r.open(g, name, tokens, now)
+	g.edged, r.edged = true, true
+	r.cut(profile.Tick{T: r.spans.now}, first)
+	return span
+}
+
+// open needs mu.
+func (r *Recorder) open(g *group, name string, tokens, now int64) Span {
+	s := &r.spans
+	now = s.advance(now)
+	s.touch(g)
+	if g.Open == 0 {
+		g.Since = now
+		s.openGroups++
+	}
+	g.Open++
+	g.Begun++
+
+	var sl *slot
+	if n := len(s.free); n > 0 {
+		sl, s.free = s.free[n-1], s.free[:n-1]
+	} else {
+		sl = &slot{r: r}
+	}
+	sl.group, sl.start, sl.declared, sl.listed = g, now, tokens, -1
+	if len(s.listed) < maxListed || !g.seen {
+		g.seen, sl.listed = true, len(s.listed)
+		s.relisted = append(s.relisted, sl.listed)
+		s.listed = append(s.listed, profile.Phase{Name: name, Group: g.Group, StartS: seconds(now), Unfinished: true})
+	} else {
+		s.unlisted = true
+	}
+	return Span{sl, sl.gen}
+}
+
+func seconds(ns int64) float64 { return float64(ns) / 1e9 }
+
+// AddTokens counts n more tokens toward the span.
+func (s Span) AddTokens(n int) {
+	if s.slot != nil && n > 0 {
+		s.addTokens(int64(n))
+	}
+}
+
+func (s Span) addTokens(n int64) {
+	r := s.slot.r
+	r.mu.Lock()
+	if s.slot.gen == s.gen {
+		r.spans.touch(s.slot.group)
+		r.spans.count(s.slot, n)
+	} else {
+		r.spans.endedTwice = true
+	}
+	r.mu.Unlock()
+}
+
+// count gives n tokens to a span whose group was just touched.
+func (s *spans) count(sl *slot, n int64) {
+	sl.group.Tokens += n
+	if sl.listed >= 0 {
+		s.listed[sl.listed].Tokens += n
+	}
+}
+
+// End closes the span. Only the first call counts.
+func (s Span) End() {
+	if s.slot != nil {
+		s.end()
+	}
+}
+
+func (s Span) end() {
+	r := s.slot.r
+	now := r.now()
+	r.mu.Lock()
+	if g := s.slot.group; s.slot.gen == s.gen && g.Open == 1 && g.edged && !r.closed {
+		r.mu.Unlock()
+		s.endAtEdge(now)
+		return
+	}
+	r.spans.close(s, now)
+	r.mu.Unlock()
+}
+
+func (s Span) endAtEdge(now int64) {
+	r := s.slot.r
+	r.cutMu.Lock()
+	defer r.cutMu.Unlock()
+	first := r.readEdge(true)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.spans.close(s, now)
+	r.edged = true
+	r.cut(profile.Tick{T: r.spans.now}, first)
+}
+
+func (s *spans) close(span Span, now int64) {
+	sl := span.slot
+	if sl.gen != span.gen {
+		s.endedTwice = true
+		return
+	}
+	sl.gen++
+	g := sl.group
+	now = s.advance(now)
+	s.touch(g)
+	s.count(sl, sl.declared)
+	g.durations.Add(now - sl.start)
+	if g.Open--; g.Open == 0 {
+		g.Until, g.edged = now, false
+		s.openGroups--
+	}
+	if sl.listed >= 0 {
+		p := &s.listed[sl.listed]
+		p.EndS, p.Unfinished = seconds(now), false
+		s.relisted = append(s.relisted, sl.listed)
+	}
+	if len(s.free) < maxFree {
+		s.free = append(s.free, sl)
+	}
+}
+
+// Mark ends the span of the last Mark and, unless name is empty, begins one.
+// On a nil Recorder it does nothing.
+func (r *Recorder) Mark(name string, opts ...Option) {
+	if r == nil {
+		return
+	}
+	r.swapMark(Span{}).End()
+	if name != "" {
+		// Another goroutine's Mark may have come between the two swaps.
+		r.swapMark(r.Begin(name, opts...)).End()
+	}
+}
+
+func (r *Recorder) swapMark(next Span) (last Span) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	last, r.spans.mark = r.spans.mark, next
+	return last
+}
+
+// endMark ends the last mark with the run. It needs cutMu.
+func (r *Recorder) endMark() {
+	if mark := r.swapMark(Span{}); mark.slot != nil {
+		now := r.now()
+		first := r.readEdge(true)
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.spans.close(mark, now)
+		r.cut(profile.Tick{T: r.spans.now}, first)
+	}
+}

@@ -1,0 +1,213 @@
+package phase
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/mask"
+	"github.com/scope/scope/profile"
+)
+
+// A TimerOption describes a request.
+type TimerOption struct {
+	warmup bool
+}
+
+// Warmup keeps the request out of every figure but the count of warm-ups.
+func Warmup() TimerOption { return TimerOption{warmup: true} }
+
+// A Timer times the tokens of one request. A nil Timer does nothing. Its
+// methods are safe for concurrent use.
+type Timer struct {
+	clock clock
+	inbox inbox
+
+	mu      sync.Mutex
+	stream  stream
+	outcome outcome
+	end     int64
+	failure string
+
+	r      *Recorder
+	warmup bool
+	// These two belong to requests.mu.
+	tracked  int   // position in requests.open, or -1
+	reported int64 // tokens already counted in the totals
+}
+
+type outcome uint8
+
+const (
+	stillOpen outcome = iota
+	ended
+	failed
+	cancelled
+)
+
+// NewTimer starts the clock of one request. On a nil Recorder the timer keeps
+// only its own summary.
+func (r *Recorder) NewTimer(opts ...TimerOption) *Timer {
+	t := &Timer{r: r, tracked: -1}
+	for _, o := range opts {
+		t.warmup = t.warmup || o.warmup
+	}
+	if r == nil {
+		t.clock = newClock()
+		return t
+	}
+	t.clock, t.stream.start = r.clock, r.now()
+	r.requests.begin(t)
+	return t
+}
+
+// Token records that one token arrived.
+func (t *Timer) Token() {
+	if t == nil {
+		return
+	}
+	hint, old, ok := t.inbox.next()
+	now := nanotime() - t.clock.base // clock.now, which is too large to inline
+	if t.clock.fake != nil {
+		now = t.clock.now()
+	}
+	if !ok || !t.inbox.put(hint, old, now) {
+		t.add(now, 1, true)
+	}
+}
+
+// Add records that n answer tokens arrived together.
+func (t *Timer) Add(n int) {
+	if n == 1 {
+		t.Token()
+	} else if t != nil && n > 0 {
+		t.add(t.clock.now(), int64(n), true)
+	}
+}
+
+// Reasoning is Add for tokens that are not part of the answer.
+func (t *Timer) Reasoning(n int) {
+	if t != nil && n > 0 {
+		t.add(t.clock.now(), int64(n), false)
+	}
+}
+
+func (t *Timer) add(now, n int64, answer bool) {
+	t.mu.Lock()
+	t.collect()
+	if t.outcome == stillOpen {
+		t.stream.chunk(now, n, answer)
+	}
+	t.mu.Unlock()
+}
+
+// collect moves the inbox into the stream. It needs mu.
+func (t *Timer) collect() {
+	var buf [inboxSize]int64
+	if times := t.inbox.take(&buf); t.outcome == stillOpen {
+		t.stream.singles(times)
+	}
+}
+
+// Usage gives the engine's own counts, which win over those of Token and Add.
+// A count of zero or less leaves that figure as it was.
+func (t *Timer) Usage(prompt, output int) {
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.outcome != stillOpen {
+		return
+	}
+	if prompt > 0 {
+		t.stream.prompt = int64(prompt)
+	}
+	if output > 0 {
+		t.stream.engineTokens = int64(output)
+	}
+}
+
+// End ends the request, as a failure if err is not nil. Only the first call counts.
+func (t *Timer) End(err error) {
+	if t == nil {
+		return
+	}
+	now, how, failure := t.clock.now(), ended, ""
+	if err != nil {
+		how, failure = failed, mask.Error(err)
+		// A nil pointer in an error can panic in its Unwrap; it is still a failure.
+		_ = guard.Call(func() {
+			if errors.Is(err, context.Canceled) {
+				how, failure = cancelled, ""
+			}
+		})
+	}
+
+	t.mu.Lock()
+	first := t.outcome == stillOpen
+	if first {
+		t.collect()
+		t.outcome, t.failure, t.end = how, failure, max(now, t.stream.last)
+	}
+	t.mu.Unlock()
+	if first && t.r != nil {
+		t.r.requests.end(t)
+	}
+}
+
+// tokens returns the output so far.
+func (t *Timer) tokens() int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.collect()
+	return t.stream.tokens()
+}
+
+// Summary returns this request's own figures, so far or in the end. Unlike a
+// run's, they keep the timings of a request that did not succeed.
+func (t *Timer) Summary() profile.Throughput {
+	var tally profile.Tally
+	if t == nil {
+		return tally.Throughput()
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.collect()
+	end := t.end
+	if t.outcome == stillOpen {
+		end = t.clock.now()
+	} else {
+		tally.Latency.Add(end - t.stream.start)
+	}
+	t.countOutcome(&tally)
+	t.stream.addUsage(&tally)
+	t.stream.addTimings(&tally)
+	tally.Wall, tally.OutputTokens = end-t.stream.start, t.stream.tokens()
+	return tally.Throughput()
+}
+
+// countOutcome counts the request by how it ended, and reports whether it
+// succeeded.
+func (t *Timer) countOutcome(tally *profile.Tally) (ok bool) {
+	switch n := &tally.Requests; {
+	case t.outcome == stillOpen:
+		n.Open++
+	case t.warmup:
+		n.Warmup++
+	case t.outcome == cancelled:
+		n.Cancelled++
+	case t.outcome == failed:
+		n.Failed++
+		if tally.FirstError == "" {
+			tally.FirstError = t.failure
+		}
+	case t.stream.tokens() == 0:
+		n.Empty++
+	default:
+		n.OK++
+		return true
+	}
+	return false
+}

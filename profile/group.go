@@ -1,0 +1,145 @@
+package profile
+
+// TotalName is the name under which the whole run is judged beside its groups.
+const TotalName = "total"
+
+// A Group is what happened while any phase of one group was open.
+//
+// Readings cover the whole process tree and cannot be split between groups
+// that were open together: OverlapShare says how much of the time that was.
+type Group struct {
+	Count        int64    `json:"count"`                 // Phases begun.
+	Open         int64    `json:"open,omitzero"`         // Phases still open when the run ended.
+	WallS        float64  `json:"wall_s"`                // Time with at least one of them open.
+	BusyS        float64  `json:"busy_s"`                // The sum of their durations.
+	OverlapShare float64  `json:"overlap_share"`         // The part of wall_s in which another group was open too.
+	Tokens       *int64   `json:"tokens,omitzero"`       // Tokens given to its phases; for the total, the timers' output tokens.
+	TokensPerS   *float64 `json:"tokens_per_s,omitzero"` // Tokens over wall_s.
+	TimedTokens  *int64   `json:"timed_tokens,omitzero"` // Tokens that reached any timer while the group was open.
+	DurationMS   *Dist    `json:"duration_ms,omitzero"`  // The durations of its finished phases.
+
+	Memory   Memory            `json:"memory,omitzero"`   // Host memory.
+	CPU      CPU               `json:"cpu,omitzero"`      // Processor time, and waiting for it.
+	Go       GoRuntime         `json:"go,omitzero"`       // The Go runtime.
+	Disk     DiskIO            `json:"disk,omitzero"`     // Storage traffic of the process tree.
+	Network  Network           `json:"network,omitzero"`  // Traffic of the network namespace.
+	Pressure Pressure          `json:"pressure,omitzero"` // Stalls of the cgroup, or else of the machine.
+	Gauges   map[string]*Gauge `json:"gauges,omitempty"`  // The program's own gauges, by name.
+	GPUs     []GPU             `json:"gpus,omitempty"`    // Each device that was read.
+}
+
+// Memory is the host memory of the process tree.
+type Memory struct {
+	RSSPeakBytes      *int64 `json:"rss_peak_bytes,omitzero"`      // Most resident memory, summed over processes.
+	RSSPeakExact      *bool  `json:"rss_peak_exact,omitzero"`      // The kernel's high-water mark rules out a higher peak between samples.
+	RSSMeanBytes      *int64 `json:"rss_mean_bytes,omitzero"`      // Resident memory, weighted by time.
+	RSSEndBytes       *int64 `json:"rss_end_bytes,omitzero"`       // Resident memory at the group's last reading.
+	RSSGrowthBytes    *int64 `json:"rss_growth_bytes,omitzero"`    // Net change of resident and swapped memory.
+	AnonGrowthBytes   *int64 `json:"anon_growth_bytes,omitzero"`   // The same without file-backed pages.
+	PSSPeakBytes      *int64 `json:"pss_peak_bytes,omitzero"`      // Most resident memory with shared pages counted once; sampled slowly.
+	HeapPeakBytes     *int64 `json:"heap_peak_bytes,omitzero"`     // Most memory in Go objects, garbage included.
+	GoPeakBytes       *int64 `json:"go_peak_bytes,omitzero"`       // Most memory held by the Go runtime.
+	NativePeakBytes   *int64 `json:"native_peak_bytes,omitzero"`   // Most anonymous memory outside the Go runtime.
+	FilePeakBytes     *int64 `json:"file_peak_bytes,omitzero"`     // Most file-backed and shared memory, such as mapped weights.
+	ChildrenPeakBytes *int64 `json:"children_peak_bytes,omitzero"` // Most resident memory in child processes.
+	SwapPeakBytes     *int64 `json:"swap_peak_bytes,omitzero"`     // Most memory in swap.
+	CgroupPeakBytes   *int64 `json:"cgroup_peak_bytes,omitzero"`   // Most usage of the limiting cgroup, less inactive file pages.
+	MinorFaults       *int64 `json:"minor_faults,omitzero"`        // Page faults served from memory.
+	MajorFaults       *int64 `json:"major_faults,omitzero"`        // Page faults that waited for storage.
+	RefaultBytes      *int64 `json:"refault_bytes,omitzero"`       // Read again soon after eviction, in the cgroup or else the machine.
+	SwapInBytes       *int64 `json:"swap_in_bytes,omitzero"`       // Read from swap, machine-wide.
+	SwapOutBytes      *int64 `json:"swap_out_bytes,omitzero"`      // Written to swap, machine-wide.
+	OOMKills          *int64 `json:"oom_kills,omitzero"`           // Processes in the cgroup that the kernel killed for memory.
+}
+
+// CPU is the processor time of the process tree.
+type CPU struct {
+	Seconds              *float64 `json:"seconds,omitzero"`                // User and system time.
+	Estimated            bool     `json:"estimated,omitzero"`              // Phases came too fast to read at every edge, so seconds is extrapolated.
+	SystemS              *float64 `json:"system_s,omitzero"`               // The main process's time in the kernel.
+	ChildrenS            *float64 `json:"children_s,omitzero"`             // The part of seconds spent in child processes.
+	CoresMean            *float64 `json:"cores_mean,omitzero"`             // Seconds over wall time.
+	WaitingCores         *float64 `json:"waiting_cores,omitzero"`          // Mean threads that were runnable but had no core.
+	BusyThreads          *float64 `json:"busy_threads,omitzero"`           // Mean threads that were runnable nearly all the time.
+	OtherCores           *float64 `json:"other_cores,omitzero"`            // Mean cores, of those it may use, that other processes took.
+	StolenCores          *float64 `json:"stolen_cores,omitzero"`           // Mean cores that the hypervisor took.
+	ThrottledS           *float64 `json:"throttled_s,omitzero"`            // Time held back by the quota, summed over cores.
+	ThrottledPeriodShare *float64 `json:"throttled_period_share,omitzero"` // Quota periods in which it was held back.
+	ThreadsPeak          *int64   `json:"threads_peak,omitzero"`           // Most threads.
+	ProcessesPeak        *int64   `json:"processes_peak,omitzero"`         // Most processes.
+	VoluntarySwitches    *int64   `json:"voluntary_switches,omitzero"`     // Times a thread of the main process went to sleep.
+	InvoluntarySwitches  *int64   `json:"involuntary_switches,omitzero"`   // Times one was taken off its core.
+	EnergyJ              *float64 `json:"energy_j,omitzero"`               // Energy of the machine's processors and DRAM, from RAPL.
+}
+
+// GoRuntime is what the Go runtime reports of itself.
+type GoRuntime struct {
+	GoroutinesPeak *int64   `json:"goroutines_peak,omitzero"` // Most goroutines, scope's own included.
+	AllocBytes     *int64   `json:"alloc_bytes,omitzero"`     // Allocated on the heap.
+	GCCycles       *int64   `json:"gc_cycles,omitzero"`       // Collections finished.
+	GCCPUS         *float64 `json:"gc_cpu_s,omitzero"`        // The runtime's estimate of their CPU time, without work on idle cores.
+	MutexWaitS     *float64 `json:"mutex_wait_s,omitzero"`    // Time blocked on mutexes, summed over goroutines.
+}
+
+// DiskIO is traffic that reached storage, so not what the page cache served.
+type DiskIO struct {
+	ReadBytes  *int64 `json:"read_bytes,omitzero"`  // Read.
+	WriteBytes *int64 `json:"write_bytes,omitzero"` // Written, scope's recording included.
+}
+
+// Network is the traffic of every process in the namespace, without loopback.
+type Network struct {
+	ReceivedBytes *int64 `json:"received_bytes,omitzero"` // Received.
+	SentBytes     *int64 `json:"sent_bytes,omitzero"`     // Sent.
+}
+
+// Pressure is the share of time in which some task was stalled.
+type Pressure struct {
+	CPUShare    *float64 `json:"cpu_share,omitzero"`    // Waiting for a core.
+	MemoryShare *float64 `json:"memory_share,omitzero"` // Waiting for reclaim or for evicted pages.
+	IOShare     *float64 `json:"io_share,omitzero"`     // Waiting for storage.
+}
+
+// A Gauge summarises the readings of one value.
+type Gauge struct {
+	Peak float64 `json:"peak"` // The highest reading.
+	Mean float64 `json:"mean"` // Weighted by time.
+}
+
+// A GPU is what one device did while a group was open. All but
+// ProcessMemoryPeakBytes cover every process on the device.
+type GPU struct {
+	UUID                   string   `json:"uuid"`                               // The entry in devices.
+	MemoryPeakBytes        *int64   `json:"memory_peak_bytes,omitzero"`         // Most memory in use.
+	MemoryRiseBytes        *int64   `json:"memory_rise_bytes,omitzero"`         // That peak less the run's first reading.
+	MemoryEndBytes         *int64   `json:"memory_end_bytes,omitzero"`          // Memory in use at the group's last reading.
+	ProcessMemoryPeakBytes *int64   `json:"process_memory_peak_bytes,omitzero"` // Most memory held by this process tree.
+	OtherProcessesPeak     *int64   `json:"other_processes_peak,omitzero"`      // Most processes from outside the tree on the device.
+	SystemMemoryPeakBytes  *int64   `json:"system_memory_peak_bytes,omitzero"`  // Most host memory mapped by an AMD device (GTT).
+	UtilizationMean        *float64 `json:"utilization_mean,omitzero"`          // Share of time with any kernel running.
+	SMActivityMean         *float64 `json:"sm_activity_mean,omitzero"`          // Share of multiprocessors at work (Hopper and later).
+	TensorActivityMean     *float64 `json:"tensor_activity_mean,omitzero"`      // Share of time with tensor cores at work (Hopper and later).
+	DRAMActivityMean       *float64 `json:"dram_activity_mean,omitzero"`        // Share of memory bandwidth in use (Hopper and later).
+	PowerMeanW             *float64 `json:"power_mean_w,omitzero"`              // Power, weighted by time.
+	PowerPeakW             *float64 `json:"power_peak_w,omitzero"`              // The highest power reading.
+	EnergyJ                *float64 `json:"energy_j,omitzero"`                  // Energy, idle draw included.
+	EnergySource           string   `json:"energy_source,omitempty"`            // "counter" for the card's own, or "power" for mean power times wall time.
+	EnergyCounterRatio     *float64 `json:"energy_counter_ratio,omitzero"`      // The counter's figure over that from power, where both exist.
+	JoulesPerToken         *float64 `json:"joules_per_token,omitzero"`          // Energy over the group's tokens, for 2 s or more.
+	SMClockMeanMHz         *float64 `json:"sm_clock_mean_mhz,omitzero"`         // The multiprocessors' clock.
+	MemoryClockMeanMHz     *float64 `json:"memory_clock_mean_mhz,omitzero"`     // The memory's clock.
+	TemperaturePeakC       *float64 `json:"temperature_peak_c,omitzero"`        // The highest temperature.
+	Throttle               Throttle `json:"throttle,omitzero"`                  // Why clocks were lowered.
+	PCIeReceivedBytes      *int64   `json:"pcie_received_bytes,omitzero"`       // Into the card, from sampled rates.
+	PCIeSentBytes          *int64   `json:"pcie_sent_bytes,omitzero"`           // Out of the card, from sampled rates.
+	PCIeLanesBusy          *int64   `json:"pcie_lanes_busy,omitzero"`           // The widest that the link was while the card was busy.
+	NVLinkReceivedBytes    *int64   `json:"nvlink_received_bytes,omitzero"`     // Into the card, over all links.
+	NVLinkSentBytes        *int64   `json:"nvlink_sent_bytes,omitzero"`         // Out of the card, over all links.
+}
+
+// Throttle is the share of time for which each cause lowered a card's clocks.
+type Throttle struct {
+	PowerCapShare *float64 `json:"power_cap_share,omitzero"` // The power cap, counted at 90% of the limit or more.
+	ThermalShare  *float64 `json:"thermal_share,omitzero"`   // Heat.
+	HardwareShare *float64 `json:"hardware_share,omitzero"`  // A hardware slowdown or the power brake.
+}

@@ -1,0 +1,93 @@
+package profile
+
+import (
+	"compress/gzip"
+	"encoding/json"
+	"io"
+	"strconv"
+)
+
+// A Writer writes a recording: JSON Lines in a series of gzip members. Each
+// Flush ends a member, so what was flushed stands on its own, with a checksum.
+type Writer struct {
+	w     io.Writer
+	gz    *gzip.Writer
+	lines []byte
+}
+
+// NewWriter returns a Writer to w. The first record must be a header.
+func NewWriter(w io.Writer) *Writer { return &Writer{w: w} }
+
+// Write adds a record, which stays in memory until the next Flush.
+func (w *Writer) Write(r Record) error {
+	if r.Tick != nil {
+		w.lines = r.Tick.appendLine(w.lines)
+		return nil
+	}
+	line, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	w.lines = append(append(w.lines, line...), '\n')
+	return nil
+}
+
+// Flush compresses and writes the records added since the last Flush.
+func (w *Writer) Flush() error {
+	lines := w.lines
+	if len(lines) == 0 {
+		return nil
+	}
+	if w.lines = lines[:0]; cap(lines) > 1<<20 {
+		w.lines = nil // a checkpoint's worth is not worth keeping
+	}
+	if w.gz == nil {
+		w.gz, _ = gzip.NewWriterLevel(w.w, gzip.BestSpeed) // the level is valid
+	}
+	w.gz.Reset(w.w)
+	if _, err := w.gz.Write(lines); err != nil {
+		return err
+	}
+	return w.gz.Close()
+}
+
+// appendLine encodes t without reflection or allocation, since ticks are
+// nearly all that a profile writes.
+func (t *Tick) appendLine(b []byte) []byte {
+	b = strconv.AppendInt(append(b, `{"tick":{"t":`...), t.T, 10)
+	b = appendField(b, `,"took":`, t.Took)
+	if t.Paced {
+		b = append(b, `,"paced":true`...)
+	}
+	if t.Source != "" {
+		b = appendString(append(b, `,"source":`...), t.Source)
+	}
+	b = appendField(b, `,"overlap":`, t.Overlap)
+	if len(t.Values) > 0 {
+		b = t.Values.appendJSON(append(b, `,"values":`...))
+	}
+	separator := `,"groups":[`
+	for _, a := range t.Groups {
+		b = appendString(append(append(b, separator...), `{"group":`...), a.Group)
+		b = appendField(b, `,"begun":`, a.Begun)
+		b = appendField(b, `,"tokens":`, a.Tokens)
+		b = appendField(b, `,"wall":`, a.Wall)
+		b = appendField(b, `,"busy":`, a.Busy)
+		b = appendField(b, `,"overlap":`, a.Overlap)
+		b = appendField(b, `,"open":`, a.Open)
+		b = appendField(b, `,"since":`, a.Since)
+		b = appendField(b, `,"until":`, a.Until)
+		b, separator = append(b, '}'), ","
+	}
+	if len(t.Groups) > 0 {
+		b = append(b, ']')
+	}
+	return append(b, "}}\n"...)
+}
+
+func appendField(b []byte, key string, v int64) []byte {
+	if v == 0 {
+		return b
+	}
+	return strconv.AppendInt(append(b, key...), v, 10)
+}

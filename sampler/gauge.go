@@ -1,0 +1,68 @@
+package sampler
+
+import (
+	"fmt"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/text"
+	"github.com/scope/scope/profile"
+)
+
+const (
+	maxGauges    = 32
+	maxGaugeName = 128
+	// maxGauge keeps time-weighted sums finite.
+	maxGauge = 1e100
+)
+
+type gauge struct {
+	read atomic.Pointer[func() float64]
+}
+
+// Gauge samples read under name, at a fifth of the fast rate or at the slow
+// rate if that is higher. It replaces an earlier gauge of that name; a nil
+// read only removes it.
+func (s *Sampler) Gauge(name string, read func() float64) {
+	name = text.Clip(name, maxGaugeName)
+	s.mu.Lock()
+	g, known := s.gauges[name]
+	if !known && len(s.gauges) < maxGauges {
+		g = &gauge{}
+		s.gauges[name] = g
+	}
+	s.mu.Unlock()
+	if g == nil {
+		s.note(fmt.Sprintf("gauges past the first %d are not sampled", maxGauges))
+		return
+	}
+	g.read.Store(&read)
+	if !known {
+		s.startLane(&lane{
+			name:  fmt.Sprintf("gauge %q", name),
+			every: period(max(s.cfg.FastHz/5, s.cfg.SlowHz)),
+			read:  func() { s.readGauge(name, g) },
+		})
+	}
+}
+
+func (s *Sampler) readGauge(name string, g *gauge) {
+	read := g.read.Load()
+	if *read == nil {
+		return
+	}
+	from := time.Now()
+	var v float64
+	if err := guard.Call(func() { v = (*read)() }); err != nil {
+		// It may have left a lock held, so it is not called again.
+		g.read.CompareAndSwap(read, new(func() float64))
+		s.note(fmt.Sprintf("gauge %q was dropped after a %v", name, err))
+	} else if math.Abs(v) < maxGauge {
+		s.sink.Sample(series.GaugeSource, from, profile.Values{{Name: name, V: v}})
+	} else {
+		s.note(fmt.Sprintf("gauge %q returned NaN or a value out of range; those readings are left out", name))
+	}
+}

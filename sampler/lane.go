@@ -1,0 +1,96 @@
+package sampler
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// A lane is a goroutine that reads when the fast lane wakes it.
+type lane struct {
+	name  string
+	every time.Duration
+	// duty, if set, spaces reads so that they take at most that share of the time.
+	duty float64
+	read func()
+	// last is whether it reads once more at Stop, as counters need.
+	last bool
+	// close, if set, runs on the lane's goroutine after its last read.
+	close func()
+
+	wake    chan struct{}
+	due     time.Duration // belongs to the fast lane
+	reading atomic.Bool
+}
+
+// startLane starts l. The channel is closed after its first read.
+func (s *Sampler) startLane(l *lane) <-chan struct{} {
+	l.wake = make(chan struct{}, 1)
+	first := make(chan struct{})
+	s.mu.Lock()
+	s.lanes = append(s.lanes, l)
+	s.mu.Unlock()
+	s.spawn(l.name, func() {
+		if l.close != nil {
+			defer l.close()
+		}
+		defer l.reading.Store(false)
+		rest := l.run()
+		close(first)
+		for {
+			select {
+			case <-l.wake:
+				if !time.Now().Before(rest) {
+					rest = l.run()
+				}
+			case <-s.stop:
+				if l.last {
+					l.run()
+				}
+				return
+			}
+		}
+	})
+	return first
+}
+
+// run reads, and returns when the lane may read again.
+func (l *lane) run() time.Time {
+	start := time.Now()
+	l.reading.Store(true)
+	l.read()
+	l.reading.Store(false)
+	if l.duty == 0 {
+		return start
+	}
+	const longestRest = time.Minute // a read may have been slow by chance
+	return start.Add(min(time.Duration(float64(time.Since(start))/l.duty), longestRest))
+}
+
+func (s *Sampler) wakeLanes(now time.Duration, hurry bool) {
+	early := period(s.cfg.FastHz) / 2 // ticks jitter
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.lanes {
+		if l.due == 0 {
+			l.due = l.every
+		}
+		if now+early < l.due && !hurry {
+			continue
+		}
+		l.due = now + l.every
+		select {
+		case l.wake <- struct{}{}:
+		default: // it is still busy with the read before
+		}
+	}
+}
+
+func (s *Sampler) noteHungLanes() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.lanes {
+		if l.reading.Load() {
+			s.note(l.name + " had not returned when the run ended; its later readings are absent")
+		}
+	}
+}

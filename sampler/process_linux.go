@@ -1,0 +1,193 @@
+package sampler
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/scope/scope/internal/highwater"
+	"github.com/scope/scope/internal/procfs"
+	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/profile"
+)
+
+// block is the unit of getrusage's disk counters.
+const block = 512
+
+// processReader is the fast lane's source. Nothing that it reads can block.
+type processReader struct {
+	reader      procfs.Reader
+	statm       *procfs.File
+	mark        *highwater.Watch
+	children    childMemory
+	hadChildren bool
+}
+
+func (s *Sampler) procDir() string { return filepath.Join(s.cfg.root, "proc", strconv.Itoa(s.pid)) }
+
+func newProcessReader(s *Sampler) *processReader {
+	dir := s.procDir()
+	p := &processReader{
+		reader: procfs.Reader{Quick: true},
+		statm:  procfs.Hold(filepath.Join(dir, "statm")),
+		mark:   highwater.Open(dir),
+	}
+	if reading, err := p.mark.Read(); err != nil {
+		s.note("resident memory is not measured: " + err.Error())
+	} else if reading.Bound == 0 {
+		s.note("this kernel keeps no high-water mark, so memory peaks are sampled and can miss a spike")
+	}
+	if s.cfg.ExactPeaks {
+		if err := p.mark.ResetAtEachRead(); err != nil {
+			s.note("peaks below an earlier one are sampled, not exact: " + err.Error())
+		}
+	}
+	return p
+}
+
+func (p *processReader) close() {
+	p.statm.Close()
+	p.mark.Close()
+}
+
+func (p *processReader) appendCPU(dst profile.Values) profile.Values {
+	var u unix.Rusage
+	if unix.Getrusage(unix.RUSAGE_SELF, &u) != nil {
+		return dst
+	}
+	own := usageOf(&u)
+	dst.Add(series.CPU, own.CPU)
+	dst.Add(series.SystemCPU, u.Stime.Nano())
+	if own.Minor == 0 {
+		return dst // every process has faulted: this kernel fills in the times only
+	}
+	dst.Add(series.MinorFaults, own.Minor)
+	dst.Add(series.MajorFaults, own.Major)
+	dst.Add(series.Read, own.Read)
+	dst.Add(series.Written, own.Written)
+	dst.Add(series.Sleeps, wide(u.Nvcsw))
+	dst.Add(series.Preemptions, wide(u.Nivcsw))
+	return dst
+}
+
+func usageOf(u *unix.Rusage) procfs.Usage {
+	return procfs.Usage{
+		CPU:   u.Utime.Nano() + u.Stime.Nano(),
+		Minor: wide(u.Minflt), Major: wide(u.Majflt),
+		Read: wide(u.Inblock) * block, Written: wide(u.Oublock) * block,
+	}
+}
+
+func wide[N int32 | int64](n N) int64 { return int64(n) }
+
+// appendMemory adds resident memory and, with peak, what only the dearer
+// status file has. It returns the anonymous part, or -1.
+func (p *processReader) appendMemory(dst profile.Values, peak bool) (_ profile.Values, anon int64) {
+	var rss int64
+	if peak {
+		r, err := p.mark.Read()
+		if err != nil {
+			return dst, -1
+		}
+		rss, anon = r.RSS, r.Anon
+		dst = appendStatus(dst, r)
+	} else {
+		data, _ := p.reader.Read(p.statm)
+		resident, file, ok := procfs.ParseStatm(data)
+		if !ok {
+			return dst, -1
+		}
+		if rss, anon = resident, resident-file; file == 0 {
+			anon = -1 // a program's own code is file-backed: this kernel does not tell
+		}
+	}
+	children := p.children.read(&p.reader)
+	dst.Add(series.RSS, rss+children)
+	if children > 0 {
+		dst.Add(series.ChildrenRSS, children)
+	}
+	if anon >= 0 {
+		dst.Add(series.File, rss-anon)
+	}
+	return dst, anon
+}
+
+func appendStatus(dst profile.Values, r highwater.Reading) profile.Values {
+	if r.Bound > 0 {
+		dst.Add(series.RSSReached, r.Reached)
+		dst.Add(series.RSSBound, r.Bound)
+	}
+	swap := max(r.Swap, 0)
+	dst.Add(series.Held, r.RSS+swap)
+	if r.Anon >= 0 {
+		dst.Add(series.AnonHeld, r.Anon+swap)
+	}
+	if r.Swap >= 0 {
+		dst.Add(series.Swap, r.Swap)
+	}
+	return dst
+}
+
+// childAppeared reports whether the process had no child at the last call,
+// and has one now.
+func (p *processReader) childAppeared() bool {
+	had := p.hadChildren
+	p.hadChildren = hasChildren()
+	return p.hadChildren && !had
+}
+
+// hasChildren asks without reaping any, and without waiting.
+func hasChildren() bool {
+	var info unix.Siginfo
+	_, _, errno := unix.RawSyscall6(unix.SYS_WAITID, unix.P_ALL, 0, uintptr(unsafe.Pointer(&info)),
+		unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, 0, 0)
+	return errno != unix.ECHILD
+}
+
+// childMemory lets the fast lane follow the largest children, which the slow
+// lane finds. The others count as they were at its last walk.
+type childMemory struct {
+	mu      sync.Mutex
+	largest []*procfs.File
+	rest    int64
+}
+
+const followedChildren = 4
+
+func (c *childMemory) read(r *procfs.Reader) int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	sum := c.rest
+	for _, statm := range c.largest {
+		data, _ := r.Read(statm)
+		rss, _, _ := procfs.ParseStatm(data)
+		sum += rss
+	}
+	return sum
+}
+
+func (c *childMemory) follow(children []*procfs.Member) {
+	children = slices.SortedFunc(slices.Values(children), func(a, b *procfs.Member) int { return cmp.Compare(b.RSS, a.RSS) })
+	var largest []*procfs.File
+	var rest int64
+	for i, child := range children {
+		if i < followedChildren && child.RSS > 0 {
+			if statm := procfs.Hold(child.File("statm")); statm.Held() {
+				largest = append(largest, statm)
+				continue
+			}
+		}
+		rest += child.RSS
+	}
+	c.mu.Lock()
+	c.largest, largest, c.rest = largest, c.largest, rest
+	c.mu.Unlock()
+	for _, statm := range largest {
+		statm.Close()
+	}
+}

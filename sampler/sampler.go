@@ -1,0 +1,217 @@
+// Package sampler reads a process, its machine and its GPUs in the background.
+//
+// Readings are split into lanes by cost. The fast lane paces the others, and
+// each has its own goroutine, so a slow or hung read delays only its own lane.
+// Programs use this package through package scope.
+package sampler
+
+import (
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/scope/scope/internal/cputime"
+	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/profile"
+)
+
+const (
+	// baselineWait is how long Start waits for the slow lane's first reading.
+	baselineWait = 20 * time.Millisecond
+	// stopWait is how long Stop waits for a lane that may have hung.
+	stopWait = 300 * time.Millisecond
+)
+
+// Config says what to sample.
+type Config struct {
+	// FastHz and SlowHz are the lanes' rates. SlowHz is at most FastHz.
+	FastHz, SlowHz float64
+	// ExactPeaks resets the kernel's high-water mark at each reading of it.
+	ExactPeaks bool
+	// Flush is called when the recording should reach the disk early. It must
+	// not block.
+	Flush func()
+
+	root string // of the file system, for tests
+}
+
+// A Sink takes readings. *phase.Recorder is one.
+type Sink interface {
+	// Tick calls read, and reports whether a phase began or ended lately.
+	Tick(read func(profile.Values) profile.Values) (edged bool)
+	// Probe takes a reading through [Sampler.Edge].
+	Probe()
+	// Sample takes values whose reading began at from.
+	Sample(source string, from time.Time, values profile.Values)
+	// Add takes a host, a device or a note.
+	Add(profile.Record)
+}
+
+// A Sampler reads one process tree.
+type Sampler struct {
+	cfg     Config
+	pid     int
+	sink    Sink
+	meter   cputime.Meter
+	stop    chan struct{}
+	stopped sync.Once
+	soon    atomic.Bool // run the slow lanes ahead of their time
+
+	fastMu  sync.Mutex // edges come from the program's goroutines
+	closed  bool
+	process *processReader
+	runtime *goRuntime
+
+	mu     sync.Mutex
+	lanes  []*lane
+	done   []<-chan struct{}
+	gauges map[string]*gauge
+}
+
+// New returns a Sampler of this process. It reads nothing before Start.
+func New(cfg Config) *Sampler {
+	if cfg.root == "" {
+		cfg.root = "/"
+	}
+	return &Sampler{cfg: cfg, pid: os.Getpid(), stop: make(chan struct{}), gauges: map[string]*gauge{}}
+}
+
+// Start takes the first slow readings, and starts the lanes.
+func (s *Sampler) Start(sink Sink) {
+	s.sink = sink
+	s.process, s.runtime = newProcessReader(s), newGoRuntime()
+	sink.Probe()
+	slow := s.startSlow()
+	s.startHost()
+	s.startGPUs()
+	s.spawn("the sampler's fast lane", s.pace)
+	guard.Wait(baselineWait, slow)
+}
+
+// Stop takes last readings in the slow lanes, and ends them all.
+func (s *Sampler) Stop() {
+	s.mu.Lock()
+	s.stopped.Do(func() { close(s.stop) })
+	done := s.done
+	s.mu.Unlock()
+	if !guard.Wait(stopWait, done...) {
+		s.noteHungLanes()
+	}
+}
+
+// Close releases what Edge reads. It follows Stop and the last edge.
+func (s *Sampler) Close() {
+	s.fastMu.Lock()
+	defer s.fastMu.Unlock()
+	if !s.closed && s.process != nil {
+		s.process.close()
+	}
+	s.closed = true
+}
+
+// Edge appends the cheap counters and the peak since the last edge. It is a
+// phase.Probe.
+func (s *Sampler) Edge(dst profile.Values, closing bool) profile.Values {
+	return s.readFast(dst, true, closing)
+}
+
+// Charge runs f and counts its CPU time as the sampler's.
+func (s *Sampler) Charge(f func()) { s.meter.Run(f) }
+
+func (s *Sampler) readFast(dst profile.Values, peak, cpuFirst bool) profile.Values {
+	s.fastMu.Lock()
+	defer s.fastMu.Unlock()
+	if s.closed || s.process == nil {
+		return dst
+	}
+	if cpuFirst {
+		dst = s.process.appendCPU(dst)
+	}
+	dst, anon := s.process.appendMemory(dst, peak)
+	dst = s.runtime.append(dst, anon)
+	if !cpuFirst {
+		dst = s.process.appendCPU(dst)
+	}
+	return dst
+}
+
+func (s *Sampler) note(note string) { s.sink.Add(profile.Record{Note: note}) }
+
+func (s *Sampler) spawn(what string, f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.stop:
+	default:
+		s.done = append(s.done, guard.Go(what, s.note, f))
+	}
+}
+
+func period(hz float64) time.Duration { return time.Duration(float64(time.Second) / hz) }
+
+// pace is the fast lane.
+func (s *Sampler) pace() {
+	ticker := time.NewTicker(period(s.cfg.FastHz))
+	defer ticker.Stop()
+	p := pacer{s: s, start: time.Now()}
+	p.read = p.readTick
+	for {
+		select {
+		case <-s.stop:
+			return
+		case <-ticker.C:
+			s.meter.Run(p.tick)
+		}
+	}
+}
+
+type pacer struct {
+	s          *Sampler
+	read       func(profile.Values) profile.Values
+	start      time.Time
+	now        time.Duration
+	peakDue    time.Duration
+	hurried    time.Duration // how far ahead of its budget hurrying has run
+	flushedRSS float64
+	grew       bool
+}
+
+// Phase edges hurry the slow lanes and the recording, so that their intervals
+// end near the edges. This is the budget for that.
+const (
+	hurrySpacing = 250 * time.Millisecond
+	hurryBurst   = 20 * hurrySpacing
+)
+
+func (p *pacer) tick() {
+	p.now = time.Since(p.start)
+	edged := p.s.sink.Tick(p.read)
+	hurry := (p.s.soon.Swap(false) || edged) && p.hurried-p.now < hurryBurst
+	if hurry {
+		p.hurried = max(p.hurried, p.now) + hurrySpacing
+	}
+	p.s.wakeLanes(p.now, hurry)
+	if (hurry || p.grew) && p.s.cfg.Flush != nil {
+		p.s.cfg.Flush()
+	}
+}
+
+func (p *pacer) readTick(dst profile.Values) profile.Values {
+	peak := p.now >= p.peakDue
+	if peak {
+		p.peakDue = p.now + period(p.s.cfg.SlowHz) - period(p.s.cfg.FastHz)/2
+	}
+	first := len(dst)
+	dst = p.s.readFast(dst, peak, true)
+	if p.s.process.childAppeared() {
+		p.s.soon.Store(true)
+	}
+	// A process that climbs toward an OOM kill must get its peak to the disk.
+	rss, _ := dst[first:].Get(series.RSS)
+	if p.grew = rss > p.flushedRSS*1.02+4<<20; p.grew {
+		p.flushedRSS = rss
+	}
+	return dst
+}

@@ -1,0 +1,158 @@
+package scope
+
+import (
+	"errors"
+	"log/slog"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/live"
+	"github.com/scope/scope/internal/mask"
+	"github.com/scope/scope/phase"
+	"github.com/scope/scope/profile"
+)
+
+// A Profile is one run being measured. The zero Profile measures nothing.
+type Profile struct {
+	session *live.Session
+	err     error // why there is no session
+}
+
+var errOff = errors.New("scope: not recording: no directory was given")
+
+// running holds the open profiles, oldest first. The hot path reads current.
+var (
+	runningMu sync.Mutex
+	running   []*Profile
+	current   atomic.Pointer[phase.Recorder]
+)
+
+// Start begins a profile that writes to dir, and makes it the current one. An
+// earlier run there moves to dir/previous. An empty dir starts nothing.
+//
+// Start never fails the program, and never returns nil. A problem is logged
+// once through log/slog, and returned by [Profile.Err] and [Profile.Stop]. If
+// dir cannot be written, [Profile.Report] still works.
+func Start(dir string, opts ...Option) *Profile {
+	p := &Profile{}
+	if dir == "" {
+		return p
+	}
+	cfg := live.NewConfig(dir)
+	for _, opt := range opts {
+		if opt.apply != nil {
+			opt.apply(&cfg)
+		}
+	}
+	if p.err = guard.Call(func() { p.session = live.Start(cfg) }); p.err != nil {
+		slog.Warn("scope: not recording: " + p.err.Error())
+		return p
+	}
+	updateRunning(func() { running = append(running, p) })
+	return p
+}
+
+func updateRunning(change func()) {
+	runningMu.Lock()
+	defer runningMu.Unlock()
+	change()
+	current.Store(latest().recorder())
+}
+
+// latest needs runningMu.
+func latest() *Profile {
+	if len(running) == 0 {
+		return nil
+	}
+	return running[len(running)-1]
+}
+
+func (p *Profile) active() bool { return p != nil && p.session != nil }
+
+func (p *Profile) recorder() *phase.Recorder {
+	if !p.active() {
+		return nil
+	}
+	return p.session.Recorder
+}
+
+// Stop ends the profile and writes run.json. Later calls return the same
+// result. If it runs as a panic passes, the status is "failed" and the panic
+// goes on unchanged.
+func (p *Profile) Stop() error {
+	if p == nil {
+		return nil
+	}
+	if p.session == nil {
+		return p.err
+	}
+	if panicking() {
+		p.session.Fail("the program panicked")
+	}
+	updateRunning(func() { running = slices.DeleteFunc(running, func(q *Profile) bool { return q == p }) })
+	return p.session.Stop()
+}
+
+// panicking looks at the stack, since recover would end the panic.
+func panicking() bool {
+	var pcs [32]uintptr
+	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
+	for more := true; more; {
+		var frame runtime.Frame
+		if frame, more = frames.Next(); frame.Function == "runtime.gopanic" {
+			return true
+		}
+	}
+	return false
+}
+
+// Err returns why the profile is not being written, or nil. After Stop it
+// returns what Stop did. For a profile that is switched off, Err says so and
+// Stop returns nil.
+func (p *Profile) Err() error {
+	switch {
+	case p.active():
+		return p.session.Err()
+	case p != nil && p.err != nil:
+		return p.err
+	}
+	return errOff
+}
+
+// Report returns the run so far or, after Stop, the final one. It never
+// returns nil: a profile that is switched off gives an empty run with a note.
+func (p *Profile) Report() (run *profile.Run) {
+	err := p.Err()
+	if p.active() {
+		err = guard.Call(func() { run = p.session.Report() })
+	}
+	if run == nil {
+		run = &profile.Run{Schema: profile.Schema, Notes: []string{err.Error()}}
+	}
+	return run
+}
+
+// Fail makes the run's status "failed", with err as the reason. The profile
+// goes on until Stop. A nil err does nothing.
+func (p *Profile) Fail(err error) {
+	if p.active() && err != nil {
+		p.session.Fail(mask.Error(err))
+	}
+}
+
+// Gauge has the current profile sample one of the engine's own figures, such
+// as "kv_cache_usage", ten times a second. Each group gets its peak and mean.
+//
+// read is called from another goroutine until Stop, or until Gauge is called
+// again with the same name. Pass nil before freeing what it reads.
+func Gauge(name string, read func() float64) {
+	runningMu.Lock()
+	p := latest()
+	runningMu.Unlock()
+	if p.active() {
+		p.session.Sampler.Gauge(name, read)
+	}
+}

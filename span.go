@@ -1,0 +1,67 @@
+package scope
+
+import (
+	"context"
+	"runtime/pprof"
+
+	"github.com/scope/scope/phase"
+)
+
+// A Span is an open phase. It may be copied, and used from any goroutine.
+type Span struct{ span phase.Span }
+
+// A PhaseOption describes a phase.
+type PhaseOption = phase.Option
+
+// Phase begins a phase of the current profile. Phases nest and overlap freely.
+//
+// A call into an engine can return before a GPU has done the work: end the
+// phase after reading the result, or after synchronising.
+func Phase(name string, opts ...PhaseOption) (s Span) {
+	if r := current.Load(); r != nil {
+		s.span = r.Begin(name, opts...)
+	}
+	return s
+}
+
+// Phase begins a phase of p.
+func (p *Profile) Phase(name string, opts ...PhaseOption) Span {
+	return Span{p.recorder().Begin(name, opts...)}
+}
+
+// Group counts a phase toward the named group. The default is the phase's
+// name. Each group has its own figures and verdict.
+func Group(name string) PhaseOption { return phase.Group(name) }
+
+// Tokens says that a phase handles n tokens. They count when it ends.
+func Tokens(n int) PhaseOption { return phase.Tokens(n) }
+
+// Meta stores a value with a phase, as JSON. One that cannot be encoded, or
+// that takes the phase's meta over 1 KiB, is left out with a note.
+func Meta(key string, value any) PhaseOption { return phase.Meta(key, value) }
+
+// AddTokens counts n more tokens toward the phase.
+func (s Span) AddTokens(n int) { s.span.AddTokens(n) }
+
+// End ends the phase. Only the first call counts.
+func (s Span) End() { s.span.End() }
+
+// Mark ends the phase of the last Mark and begins the next, which suits a
+// script that does one thing after another. An empty name only ends the last.
+// So does Stop.
+func Mark(name string, opts ...PhaseOption) { current.Load().Mark(name, opts...) }
+
+// Do runs f as a phase, with the pprof label "phase" set to name, so that a
+// CPU profile can be cut the same way.
+func Do(ctx context.Context, name string, f func(context.Context)) {
+	if f == nil {
+		return
+	}
+	r := current.Load()
+	defer r.Begin(name).End()
+	if r == nil || ctx == nil {
+		f(ctx)
+		return
+	}
+	pprof.Do(ctx, pprof.Labels("phase", name), f)
+}

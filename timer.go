@@ -1,0 +1,66 @@
+package scope
+
+import (
+	"github.com/scope/scope/phase"
+	"github.com/scope/scope/profile"
+)
+
+// A TokenTimer times one request: its first token, the gaps between tokens, and
+// its end. A nil or zero TokenTimer does nothing.
+type TokenTimer struct{ timer *phase.Timer }
+
+// A TimerOption describes a request.
+type TimerOption = phase.TimerOption
+
+// Warmup marks a request as a warm-up. It is counted, and adds to no other figure.
+func Warmup() TimerOption { return phase.Warmup() }
+
+// NewTokenTimer starts the clock of one request in the current profile. With
+// no profile it still times the request, for [TokenTimer.Summary].
+func NewTokenTimer(opts ...TimerOption) *TokenTimer {
+	return &TokenTimer{current.Load().NewTimer(opts...)}
+}
+
+// NewTokenTimer starts the clock of one request in p. If p is switched off, so
+// is the timer: it reads no clock, and its summary is empty.
+func (p *Profile) NewTokenTimer(opts ...TimerOption) *TokenTimer {
+	if !p.active() {
+		return &TokenTimer{}
+	}
+	return &TokenTimer{p.recorder().NewTimer(opts...)}
+}
+
+func (t *TokenTimer) get() *phase.Timer {
+	if t == nil {
+		return nil
+	}
+	return t.timer
+}
+
+// Token records that one token arrived.
+func (t *TokenTimer) Token() {
+	if t != nil && t.timer != nil {
+		t.timer.Token()
+	}
+}
+
+// Add records that n tokens arrived together.
+func (t *TokenTimer) Add(n int) { t.get().Add(n) }
+
+// Reasoning is Add for tokens that are not part of the answer: reasoning, or a
+// tool call. They count toward everything but the time to the first answer token.
+func (t *TokenTimer) Reasoning(n int) { t.get().Reasoning(n) }
+
+// Usage gives the engine's own counts, which win over those of Token and Add.
+// Pass 0 for one that is not known.
+func (t *TokenTimer) Usage(prompt, output int) { t.get().Usage(prompt, output) }
+
+// End ends the request. Only the first End or Fail counts, so End can be deferred.
+func (t *TokenTimer) End() { t.get().End(nil) }
+
+// Fail ends the request as failed or, if err is context.Canceled, as cancelled.
+// Either way it stays out of the profile's latencies. A nil err is the same as End.
+func (t *TokenTimer) Fail(err error) { t.get().End(err) }
+
+// Summary returns the figures of this request alone, so far or in the end.
+func (t *TokenTimer) Summary() profile.Throughput { return t.get().Summary() }
