@@ -42,11 +42,11 @@ var cpuBound = Rule{
 var oneThread = Rule{
 	ID: "cpu_one_thread", Kind: Verdict, Title: "limited by one thread",
 	Doc:       "About one core was busy while others that the process may use were idle. It goes by cores, because goroutines move between threads.",
-	Threshold: "0.75 to 1.25 cores busy, of 1.75 or more: the margin covers the collector and helper threads.",
+	Threshold: "0.75 to 1.2 cores busy, of 1.75 or more: the margin covers the collector and helper threads.",
 	Advice:    "spread the work over more threads",
 	Check: func(s *Subject) *Match {
 		busy, limit, ok := s.cores()
-		if !ok || busy < 0.75 || busy > 1.25 || limit < 1.75 {
+		if !ok || busy < 0.75 || busy > 1.2 || limit < 1.75 {
 			return nil
 		}
 		return &Match{

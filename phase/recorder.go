@@ -40,6 +40,7 @@ type Recorder struct {
 
 	mu       sync.Mutex
 	closed   bool
+	late     bool // something came after Close
 	spans    spans
 	others   []profile.Record
 	notes    map[string]bool
@@ -149,6 +150,7 @@ func (r *Recorder) Add(rec profile.Record) {
 	defer r.mu.Unlock()
 	switch {
 	case r.closed:
+		r.late = r.late || rec.Failure != ""
 	case rec.Note != "":
 		r.note(rec.Note)
 	default:
@@ -166,6 +168,13 @@ func (r *Recorder) note(note string) {
 		note = "there were more notes than these; the rest were dropped"
 	}
 	r.others = append(r.others, profile.Record{Note: text.Clip(note, maxNote)})
+}
+
+// UsedAfterClose reports whether a span was begun or a failure added after Close.
+func (r *Recorder) UsedAfterClose() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.late
 }
 
 // Drain passes everything recorded since the last Drain to yield, which must

@@ -69,6 +69,7 @@ func (r *Recorder) Begin(name string, opts ...Option) (span Span) {
 	now := r.now()
 	r.mu.Lock()
 	if r.closed {
+		r.late = true
 		r.mu.Unlock()
 		return Span{}
 	}

@@ -46,7 +46,7 @@ func (s *Sampler) startHost() {
 		}
 	}
 	record()
-	s.startLane(&lane{name: "reading the host's limits", every: limitsEvery, duty: 1e-4, read: func() {
+	s.startLane(&lane{name: "reading the host's limits", every: limitsEvery, duty: 5e-4, read: func() {
 		s.meter.Run(func() {
 			if model, count := processors(); count > 0 {
 				facts.CPUModel, facts.CPUCount = model, ptr(int64(count))

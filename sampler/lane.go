@@ -19,6 +19,7 @@ type lane struct {
 
 	wake    chan struct{}
 	due     time.Duration // belongs to the fast lane
+	rest    time.Time     // it may not read before then
 	reading atomic.Bool
 }
 
@@ -34,13 +35,13 @@ func (s *Sampler) startLane(l *lane) <-chan struct{} {
 			defer l.close()
 		}
 		defer l.reading.Store(false)
-		rest := l.run()
+		l.run()
 		close(first)
 		for {
 			select {
 			case <-l.wake:
-				if !time.Now().Before(rest) {
-					rest = l.run()
+				if !time.Now().Before(l.rest) {
+					l.run()
 				}
 			case <-s.stop:
 				if l.last {
@@ -53,17 +54,20 @@ func (s *Sampler) startLane(l *lane) <-chan struct{} {
 	return first
 }
 
-// run reads, and returns when the lane may read again.
-func (l *lane) run() time.Time {
+func (l *lane) run() {
 	start := time.Now()
 	l.reading.Store(true)
 	l.read()
 	l.reading.Store(false)
 	if l.duty == 0 {
-		return start
+		return
 	}
-	const longestRest = time.Minute // a read may have been slow by chance
-	return start.Add(min(time.Duration(float64(time.Since(start))/l.duty), longestRest))
+	// Unused time is saved up, to a point; and a read may have been slow by chance.
+	const saved, longestRest = 10 * time.Second, time.Minute
+	if earliest := start.Add(-saved); l.rest.Before(earliest) {
+		l.rest = earliest
+	}
+	l.rest = l.rest.Add(min(time.Duration(float64(time.Since(start))/l.duty), longestRest))
 }
 
 func (s *Sampler) wakeLanes(now time.Duration, hurry bool) {

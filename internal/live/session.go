@@ -174,7 +174,11 @@ func (s *Session) Report() *profile.Run {
 			s.recording.bound()
 		}
 	})
-	return s.snapshot()
+	run := s.snapshot()
+	if s.Recorder.UsedAfterClose() {
+		run.Notes = append(run.Notes, "the profile was used after Stop; that was not recorded")
+	}
+	return run
 }
 
 // Err returns why the profile is not being written, or nil.

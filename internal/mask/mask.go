@@ -61,7 +61,7 @@ func Args(args []string) []string {
 	for i, arg := range args[:cap(out)] {
 		name, value, assigns := strings.Cut(arg, "=")
 		bare := strings.TrimLeft(name, "-")
-		private := Secret(bare) || promptName().MatchString(bare)
+		private := !strings.Contains(bare, "/") && (Secret(bare) || promptName().MatchString(bare))
 		switch {
 		case i == 0:
 		case hideNext && !strings.HasPrefix(arg, "--"), strings.ContainsFunc(name, unicode.IsSpace):

@@ -1,0 +1,19 @@
+# Installs the linter and the engines under $SCOPE_TOOLS, once, and puts them on
+# PATH. Source it from bash to run the engine tests by hand.
+SCOPE_TOOLS=${SCOPE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/scope-ci}
+
+# conda NAME SPEC installs a conda-forge package in a folder of its own.
+conda() {
+  [ "$(cat "$SCOPE_TOOLS/$1/.spec" 2>/dev/null)" = "$2" ] && return
+  rm -rf "${SCOPE_TOOLS:?}/$1"
+  micromamba create --quiet --yes --prefix "$SCOPE_TOOLS/$1" --channel conda-forge "$2"
+  echo "$2" > "$SCOPE_TOOLS/$1/.spec"
+}
+
+mkdir -p "$SCOPE_TOOLS/bin"
+conda llama 'llama.cpp=9222=cpu_*'
+ln -sf "$SCOPE_TOOLS"/llama/bin/llama-{server,bench} "$SCOPE_TOOLS/bin"
+GOBIN=$SCOPE_TOOLS/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+unset -f conda
+
+export PATH=$SCOPE_TOOLS/bin:$PATH YZMA_LIB=$SCOPE_TOOLS/llama/lib

@@ -1,0 +1,84 @@
+package scope_test
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/scope/scope/internal/testenv"
+)
+
+const module = "github.com/scope/scope"
+
+func goTool(t *testing.T, dir string, env []string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command(testenv.Tool(t, "go"), args...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("go %s with %v: %v\n%s", strings.Join(args, " "), env, err, &stderr)
+	}
+	return string(out)
+}
+
+func TestImportGraph(t *testing.T) {
+	allowed := map[string][]string{
+		"profile":  {},
+		"phase":    {"profile"},
+		"gpu":      {"profile"},
+		"sampler":  {"profile", "gpu"},
+		"analyze":  {"profile"},
+		"diagnose": {"profile"},
+	}
+	for pkg, may := range allowed {
+		for dep := range strings.FieldsSeq(goTool(t, ".", nil, "list", "-deps", "./"+pkg)) {
+			name, ours := strings.CutPrefix(dep, module+"/")
+			if ours && name != pkg && !strings.HasPrefix(name, "internal/") && !slices.Contains(may, name) || dep == module {
+				t.Errorf("%s depends on %s", pkg, dep)
+			}
+			if first, _, _ := strings.Cut(dep, "/"); pkg == "profile" && !ours && strings.Contains(first, ".") {
+				t.Errorf("profile depends on %s, outside the standard library", dep)
+			}
+		}
+	}
+	for dep := range strings.FieldsSeq(goTool(t, ".", nil, "list", "-deps", ".")) {
+		if slices.Contains([]string{"net/http", "html/template", "testing", "github.com/spf13/cobra"}, dep) {
+			t.Errorf("the root package depends on %s", dep)
+		}
+	}
+	if imports := goTool(t, ".", nil, "list", "-f", "{{.Imports}}", "./examples/..."); strings.Contains(imports, "/internal/") {
+		t.Errorf("an example imports an internal package: %s", imports)
+	}
+}
+
+// outsideModule writes a module that uses this one as the README says to.
+func outsideModule(t *testing.T, files map[string]string) string {
+	t.Helper()
+	dir := testenv.Tree(t.TempDir(), files)
+	goTool(t, dir, nil, "mod", "init", "example.com/outside")
+	goTool(t, dir, nil, "mod", "edit", "-replace", module+"="+testenv.Must(os.Getwd()))
+	goTool(t, dir, nil, "get", module)
+	return dir
+}
+
+func TestOutsideModuleBuilds(t *testing.T) {
+	testenv.Slow(t)
+	testenv.NoRace(t)
+	dir := outsideModule(t, map[string]string{"main.go": `package main
+import "` + module + `"
+func main() { defer scope.Start("out").Stop(); scope.Phase("work").End() }`})
+	for _, cgo := range []string{"0", "1"} {
+		goTool(t, dir, []string{"CGO_ENABLED=" + cgo}, "run", ".")
+		if g := load(t, dir+"/out").Groups["work"]; g.Memory.RSSPeakBytes == nil {
+			t.Errorf("with CGO_ENABLED=%s the phase has no peak", cgo)
+		}
+	}
+	for _, target := range []string{"darwin/arm64", "windows/amd64", "linux/arm64"} {
+		goos, goarch, _ := strings.Cut(target, "/")
+		goTool(t, dir, []string{"GOOS=" + goos, "GOARCH=" + goarch}, "build", "-o", os.DevNull, ".")
+	}
+}
