@@ -9,12 +9,12 @@ import (
 	"github.com/scope/scope"
 )
 
-func tempDir() (dir string, remove func() error) {
+func tempDir() (dir string, remove func()) {
 	dir, err := os.MkdirTemp("", "scope")
 	if err != nil {
 		log.Fatal(err)
 	}
-	return dir, func() error { return os.RemoveAll(dir) }
+	return dir, func() { _ = os.RemoveAll(dir) }
 }
 
 func Example() {

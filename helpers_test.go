@@ -50,7 +50,7 @@ func measure(t *testing.T, f func(*scope.Profile), opts ...scope.Option) *profil
 // simulate is measure on a fake clock.
 func simulate(t *testing.T, f func(*scope.Profile), opts ...scope.Option) (run *profile.Run) {
 	t.Helper()
-	synctest.Test(t, func(t *testing.T) { run = measure(t, f, opts...) })
+	synctest.Test(t, func(t *testing.T) { run = measure(t, f, append(opts, scope.WithGPUs("none"))...) })
 	return run
 }
 

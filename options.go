@@ -1,6 +1,10 @@
 package scope
 
-import "github.com/scope/scope/internal/live"
+import (
+	"slices"
+
+	"github.com/scope/scope/internal/live"
+)
 
 // An Option configures a profile. A value out of range is replaced, with a note.
 type Option struct{ apply func(*live.Config) }
@@ -30,4 +34,12 @@ func WithExactPeaks() Option {
 // oldest detail is dropped; totals stay whole. The default is 256 MiB.
 func WithDiskLimit(bytes int64) Option {
 	return Option{func(c *live.Config) { c.DiskLimit = bytes }}
+}
+
+// WithGPUs chooses the cards to sample: indices as nvidia-smi shows them, UUIDs
+// or their prefixes ("GPU-…", "MIG-…"), "all" or "none". The default follows
+// CUDA_VISIBLE_DEVICES. If one does not exist, [Profile.Err] lists those that
+// do, and the profile goes on without it.
+func WithGPUs(cards ...string) Option {
+	return Option{func(c *live.Config) { c.Sampler.GPUs = slices.Clone(cards) }}
 }

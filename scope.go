@@ -109,9 +109,9 @@ func panicking() bool {
 	return false
 }
 
-// Err returns why the profile is not being written, or nil. After Stop it
-// returns what Stop did. For a profile that is switched off, Err says so and
-// Stop returns nil.
+// Err returns why the profile, or a GPU that was asked for, is not being
+// recorded, or nil. After Stop it returns what Stop did. For a profile that is
+// switched off, Err says so and Stop returns nil.
 func (p *Profile) Err() error {
 	switch {
 	case p.active():

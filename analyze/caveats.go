@@ -38,7 +38,22 @@ func caveats(run *profile.Run) (notes []string) {
 	if t := run.Throughput; t != nil && t.Requests.Open > 0 && run.Status != profile.StatusRunning {
 		notes = append(notes, text.Count(t.Requests.Open, "request")+" had not ended, and so count in the tokens but not in the latencies")
 	}
-	return append(notes, fewSamples(run)...)
+	groups("a card averages its utilization over time, so there is none for groups under half a second: %s", func(g *profile.Group) bool {
+		return g.WallS < 2*settle/1e9 && slices.ContainsFunc(g.GPUs, func(c profile.GPU) bool { return c.UtilizationMean == nil })
+	})
+	return slices.Concat(notes, gpuCaveats(run), fewSamples(run))
+}
+
+func gpuCaveats(run *profile.Run) (notes []string) {
+	some := func(match func(profile.GPU) bool) bool { return slices.ContainsFunc(run.Total.GPUs, match) }
+	nvml := slices.ContainsFunc(run.Devices, func(d profile.Device) bool { return d.Backend == "nvml" })
+	if nvml && !some(func(c profile.GPU) bool { return c.ProcessMemoryPeakBytes != nil }) {
+		notes = append(notes, "this process's own GPU memory is not known: the driver listed none for it (in a container it may list the host's PIDs)")
+	}
+	if some(func(c profile.GPU) bool { return c.MemoryPeakBytes != nil && c.MemoryRiseBytes == nil }) {
+		notes = append(notes, "the rise in GPU memory is not known: the driver first answered after work had begun")
+	}
+	return notes
 }
 
 func fewSamples(run *profile.Run) []string {

@@ -1,6 +1,8 @@
 package analyze
 
 import (
+	"cmp"
+
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/profile"
 )
@@ -51,6 +53,7 @@ func (f *Fold) figures(g *group, tokens int64) profile.Group {
 	if timed := whole(v.amount(series.Tokens)); timed != nil && *timed > 0 && g != f.Groups[0] {
 		out.TimedTokens = timed
 	}
+	out.GPUs = f.gpus(g, cmp.Or(out.Tokens, out.TimedTokens))
 	return out
 }
 

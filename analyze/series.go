@@ -23,12 +23,13 @@ type seriesKey struct{ source, name string }
 
 // A stream is the state of one series of readings.
 type stream struct {
-	Source string      `json:"source,omitempty"`
-	Name   string      `json:"name"`
-	Kind   series.Kind `json:"kind"`
-	First  float64     `json:"first"`
-	Last   float64     `json:"last"`
-	At     int64       `json:"at"`
+	Source  string      `json:"source,omitempty"`
+	Name    string      `json:"name"`
+	Kind    series.Kind `json:"kind"`
+	First   float64     `json:"first"`
+	FirstAt int64       `json:"first_at"`
+	Last    float64     `json:"last"`
+	At      int64       `json:"at"`
 }
 
 // A cell is one group's share of one series.
@@ -115,7 +116,7 @@ func (f *Fold) newSeries(source, name string, st step) {
 	}
 	i := len(f.Series)
 	st.kind, st.prev = series.KindOf(source, name), st.value
-	f.Series = append(f.Series, stream{source, name, st.kind, st.value, st.value, f.Now})
+	f.Series = append(f.Series, stream{source, name, st.kind, st.value, f.Now, st.value, f.Now})
 	f.seriesByName[seriesKey{source, name}] = i
 	for _, g := range f.groupsFor(source) {
 		c := g.cell(i)

@@ -73,10 +73,12 @@ func fits(v reflect.Value, room *int) bool {
 	case reflect.Pointer, reflect.Interface:
 		return fits(v.Elem(), room)
 	case reflect.Slice, reflect.Array:
-		for i := 0; i < v.Len() && fits(v.Index(i), room); i++ {
+		for i := 0; i < v.Len() && *room >= 0; i++ {
+			fits(v.Index(i), room)
 		}
 	case reflect.Map:
-		for it := v.MapRange(); it.Next() && fits(it.Key(), room) && fits(it.Value(), room); {
+		for it := v.MapRange(); it.Next() && fits(it.Key(), room); {
+			fits(it.Value(), room)
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {

@@ -49,7 +49,7 @@ func TestSchemaAndReferenceAreCurrent(t *testing.T) {
 		"Sizes end in `_bytes`, spans in `_s` and latencies in `_ms`. Shares run from 0 to 1.\n" +
 		"A figure that was not measured has no key; `notes` says why. Later releases may add keys.\n" +
 		"The same as a JSON Schema: [run.schema.json](run.schema.json).\n")
-	for i := 0; i < len(g.queue); i++ {
+	for i := 0; i < len(g.queue); i++ { //nolint:intrange // describing a type can add more
 		g.describe(g.queue[i], &page)
 	}
 	g.defs["Run"].Properties["schema"].Enum = []string{Schema}

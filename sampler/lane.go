@@ -18,6 +18,7 @@ type lane struct {
 	close func()
 
 	wake    chan struct{}
+	done    <-chan struct{}
 	due     time.Duration // belongs to the fast lane
 	rest    time.Time     // it may not read before then
 	reading atomic.Bool
@@ -30,7 +31,7 @@ func (s *Sampler) startLane(l *lane) <-chan struct{} {
 	s.mu.Lock()
 	s.lanes = append(s.lanes, l)
 	s.mu.Unlock()
-	s.spawn(l.name, func() {
+	l.done = s.spawn(l.name, func() {
 		if l.close != nil {
 			defer l.close()
 		}
@@ -51,6 +52,10 @@ func (s *Sampler) startLane(l *lane) <-chan struct{} {
 			}
 		}
 	})
+	if l.done == nil {
+		close(first)
+		l.done = first
+	}
 	return first
 }
 

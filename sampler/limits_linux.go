@@ -24,7 +24,7 @@ func (s *Sampler) applyLimits(host *profile.Host) {
 	if cpus := affinity(s.pid); cpus.Count() > 0 {
 		host.CPULimitCores = ptr(float64(cpus.Count()))
 	}
-	limits := cgroup.Locate(s.cfg.root, s.pid).Limits()
+	limits := cgroup.Locate(s.cfg.Root, s.pid).Limits()
 	if limits.CPUCores > 0 {
 		host.CPUQuotaCores = &limits.CPUCores
 		host.CPULimitCores = ptr(min(limits.CPUCores, *host.CPULimitCores))

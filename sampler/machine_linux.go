@@ -28,6 +28,7 @@ type machineReader struct {
 	pressure                                          map[string]*procfs.File
 	disks, interfaces                                 []string
 
+	rapl      *procfs.RAPL
 	chains    cgroup.Chains
 	limits    cgroup.Limits
 	limitsAt  time.Time
@@ -39,7 +40,7 @@ type machineReader struct {
 }
 
 func newMachineReader(s *Sampler) *machineReader {
-	root := s.cfg.root
+	root := s.cfg.Root
 	m := &machineReader{s: s, chains: cgroup.Locate(root, s.pid), pressure: map[string]*procfs.File{}}
 	m.stat = m.hold("other processes' CPU time", filepath.Join(root, "proc/stat"))
 	m.meminfo = m.hold("the machine's memory", filepath.Join(root, "proc/meminfo"))
@@ -54,6 +55,10 @@ func newMachineReader(s *Sampler) *machineReader {
 	if len(m.disks) > maxDisks {
 		m.disks = m.disks[:maxDisks]
 		s.note("disks lists only the first 32")
+	}
+	var err error
+	if m.rapl, err = procfs.OpenRAPL(root); err != nil {
+		s.note("CPU energy is not measured: " + err.Error())
 	}
 	if len(m.chains.Memory.Dirs) == 0 && len(m.chains.CPU.Dirs) == 0 {
 		s.note("no cgroup is visible, so a container's limits and throttling are not measured")
@@ -73,7 +78,7 @@ func (m *machineReader) hold(what, path string) *procfs.File {
 
 // holdPressure prefers the cgroup's own figures, which leave neighbours out.
 func (m *machineReader) holdPressure(resource string) *procfs.File {
-	paths := []string{filepath.Join(m.s.cfg.root, "proc/pressure", resource)}
+	paths := []string{filepath.Join(m.s.cfg.Root, "proc/pressure", resource)}
 	if dirs := m.chains.Unified.Dirs; len(dirs) > 0 {
 		paths = slices.Insert(paths, 0, filepath.Join(dirs[0], resource+".pressure"))
 	}
@@ -91,6 +96,9 @@ func (m *machineReader) holdPressure(resource string) *procfs.File {
 
 func (m *machineReader) close() {
 	m.counters.Close()
+	if m.rapl != nil {
+		m.rapl.Close()
+	}
 	for _, f := range m.files {
 		f.Close()
 	}
@@ -120,6 +128,11 @@ func (m *machineReader) append(dst profile.Values, ours int64) profile.Values {
 	}
 	if load, ok := procfs.ParseLoad(m.read(m.loadavg)); ok {
 		dst = append(dst, profile.Value{Name: series.Load1, V: load})
+	}
+	if m.rapl != nil {
+		if joules, ok := m.rapl.Joules(); ok {
+			dst = append(dst, profile.Value{Name: series.Energy, V: joules})
+		}
 	}
 	return m.appendNetwork(dst)
 }

@@ -28,7 +28,7 @@ type processReader struct {
 	hadChildren bool
 }
 
-func (s *Sampler) procDir() string { return filepath.Join(s.cfg.root, "proc", strconv.Itoa(s.pid)) }
+func (s *Sampler) procDir() string { return filepath.Join(s.cfg.Root, "proc", strconv.Itoa(s.pid)) }
 
 func newProcessReader(s *Sampler) *processReader {
 	dir := s.procDir()

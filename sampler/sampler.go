@@ -33,8 +33,10 @@ type Config struct {
 	// Flush is called when the recording should reach the disk early. It must
 	// not block.
 	Flush func()
-
-	root string // of the file system, for tests
+	// GPUs chooses cards, as in gpu.Options.
+	GPUs []string
+	// Root is that of the file system; the default is "/".
+	Root string
 }
 
 // A Sink takes readings. *phase.Recorder is one.
@@ -57,7 +59,10 @@ type Sampler struct {
 	meter   cputime.Meter
 	stop    chan struct{}
 	stopped sync.Once
-	soon    atomic.Bool // run the slow lanes ahead of their time
+	soon    atomic.Bool           // run the slow lanes ahead of their time
+	pids    atomic.Pointer[[]int] // the tree, at its last walk
+	opening atomic.Bool           // the GPUs are not open yet
+	gpuErr  atomic.Pointer[error]
 
 	fastMu  sync.Mutex // edges come from the program's goroutines
 	closed  bool
@@ -72,10 +77,12 @@ type Sampler struct {
 
 // New returns a Sampler of this process. It reads nothing before Start.
 func New(cfg Config) *Sampler {
-	if cfg.root == "" {
-		cfg.root = "/"
+	if cfg.Root == "" {
+		cfg.Root = "/"
 	}
-	return &Sampler{cfg: cfg, pid: os.Getpid(), stop: make(chan struct{}), gauges: map[string]*gauge{}}
+	s := &Sampler{cfg: cfg, pid: os.Getpid(), stop: make(chan struct{}), gauges: map[string]*gauge{}}
+	s.pids.Store(&[]int{s.pid})
+	return s
 }
 
 // Start takes the first slow readings, and starts the lanes.
@@ -85,9 +92,10 @@ func (s *Sampler) Start(sink Sink) {
 	sink.Probe()
 	slow := s.startSlow()
 	s.startHost()
-	s.startGPUs()
+	gpus := s.startGPUs()
 	s.spawn("the sampler's fast lane", s.pace)
 	guard.Wait(baselineWait, slow)
+	guard.Wait(gpuWait, gpus)
 }
 
 // Stop takes last readings in the slow lanes, and ends them all.
@@ -98,6 +106,9 @@ func (s *Sampler) Stop() {
 	s.mu.Unlock()
 	if !guard.Wait(stopWait, done...) {
 		s.noteHungLanes()
+	}
+	if s.opening.Load() {
+		s.note("no GPU figures: the driver had not answered when the run ended")
 	}
 }
 
@@ -139,13 +150,16 @@ func (s *Sampler) readFast(dst profile.Values, peak, cpuFirst bool) profile.Valu
 
 func (s *Sampler) note(note string) { s.sink.Add(profile.Record{Note: note}) }
 
-func (s *Sampler) spawn(what string, f func()) {
+// spawn starts a goroutine that Stop waits for. After Stop it returns nil.
+func (s *Sampler) spawn(what string, f func()) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	select {
 	case <-s.stop:
+		return nil
 	default:
 		s.done = append(s.done, guard.Go(what, s.note, f))
+		return s.done[len(s.done)-1]
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 // sample runs a sampler around f, on a fake clock.
 func sample(t *testing.T, cfg Config, f func(*Sampler, *phase.Recorder)) (run *profile.Run) {
-	cfg.FastHz, cfg.SlowHz = 50, 2
+	cfg.FastHz, cfg.SlowHz, cfg.GPUs = 50, 2, []string{"none"}
 	synctest.Test(t, func(*testing.T) {
 		s := New(cfg)
 		r := phase.NewRecorder(s.Edge)
@@ -33,7 +33,7 @@ func sample(t *testing.T, cfg Config, f func(*Sampler, *phase.Recorder)) (run *p
 func own(file string) string { return fmt.Sprintf("proc/%d/%s", os.Getpid(), file) }
 
 func TestMissingFilesAreAbsentWithOneNoteEach(t *testing.T) {
-	run := sample(t, Config{root: t.TempDir()}, func(*Sampler, *phase.Recorder) { time.Sleep(3 * time.Second) })
+	run := sample(t, Config{Root: t.TempDir()}, func(*Sampler, *phase.Recorder) { time.Sleep(3 * time.Second) })
 	g := run.Total
 	testenv.Absent(t, "peak", g.Memory.RSSPeakBytes)
 	testenv.Absent(t, "PSS", g.Memory.PSSPeakBytes)
@@ -49,7 +49,10 @@ func TestMissingFilesAreAbsentWithOneNoteEach(t *testing.T) {
 func TestMachineFromFixtures(t *testing.T) {
 	state := func(n int) map[string]string {
 		return map[string]string{
-			own("status"):      fmt.Sprintf("VmHWM: 9000 kB\nVmRSS: 8000 kB\nRssAnon: 6000 kB\nVmSwap: %d kB\n", 1000*n),
+			own("status"): fmt.Sprintf("VmHWM: 9000 kB\nVmRSS: 8000 kB\nRssAnon: 6000 kB\nVmSwap: %d kB\n", 1000*n),
+			"sys/class/powercap/intel-rapl:0/energy_uj":   fmt.Sprint((2 + 7*n) % 10 * 1000000), // it wraps
+			"sys/class/powercap/intel-rapl:0:0/energy_uj": fmt.Sprint(n * 5000000),
+			"sys/class/powercap/intel-rapl:0:1/energy_uj": fmt.Sprint(n * 1000000),
 			"proc/meminfo":     "MemAvailable: 5 kB\nSwapTotal: 100 kB\nSwapFree: 40 kB\n",
 			"proc/vmstat":      fmt.Sprintf("pswpin %d\npswpout %d\n", 2*n, 3*n),
 			"proc/pressure/io": fmt.Sprintf("some avg10=0 total=%d\nfull total=1\n", 250000*n),
@@ -61,9 +64,11 @@ func TestMachineFromFixtures(t *testing.T) {
 	testenv.Tree(root, map[string]string{
 		"sys/block/sda/size": "1", "sys/class/net/eth0/device": "", "sys/class/net/br0/mtu": "",
 		own("cgroup"): "0::/\n", "proc/self/mountinfo": "1 1 0:1 / /cg rw - cgroup2 none rw\n",
+		"sys/class/powercap/intel-rapl:0/name": "package-0\n", "sys/class/powercap/intel-rapl:0/max_energy_range_uj": "10000000",
+		"sys/class/powercap/intel-rapl:0:0/name": "core\n", "sys/class/powercap/intel-rapl:0:1/name": "dram\n",
 		"cg/memory.max": "1048576\n", "cg/cpu.max": "25000 100000\n",
 	})
-	run := sample(t, Config{root: root}, func(*Sampler, *phase.Recorder) {
+	run := sample(t, Config{Root: root}, func(*Sampler, *phase.Recorder) {
 		time.Sleep(750 * time.Millisecond)
 		testenv.Tree(root, state(2))
 		time.Sleep(1250 * time.Millisecond)
@@ -72,6 +77,7 @@ func TestMachineFromFixtures(t *testing.T) {
 	testenv.Near(t, "memory limit", run.Host.MemoryLimitBytes, 1<<20, 0)
 	testenv.Near(t, "CPU limit", run.Host.CPULimitCores, 0.25, 0)
 	testenv.Near(t, "growth hidden in swap", g.Memory.AnonGrowthBytes, 1000<<10, 0)
+	testenv.Near(t, "energy of the package and DRAM", g.CPU.EnergyJ, 7+1, 0)
 	testenv.Near(t, "swap in", g.Memory.SwapInBytes, 2*page, 0)
 	testenv.Near(t, "swap out", g.Memory.SwapOutBytes, 3*page, 0)
 	testenv.Near(t, "swap used", run.MachineAfter.SwapUsedBytes, 60<<10, 0)

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,7 +23,6 @@ type slowReader struct {
 	s       *Sampler
 	tree    *procfs.Tree
 	machine *machineReader
-	pids    atomic.Pointer[[]int]
 	values  profile.Values
 	last    time.Time
 	busy    int64
@@ -33,7 +31,6 @@ type slowReader struct {
 // startSlow starts the slow lane, and the blocking one that follows its tree.
 func (s *Sampler) startSlow() (first <-chan struct{}) {
 	r := &slowReader{s: s}
-	r.pids.Store(&[]int{s.pid})
 	every := period(s.cfg.SlowHz)
 	first = s.startLane(&lane{
 		name: "the sampler's slow lane", every: every, last: true, close: r.close,
@@ -48,7 +45,7 @@ func (s *Sampler) startSlow() (first <-chan struct{}) {
 func (r *slowReader) read() {
 	from := time.Now()
 	if r.tree == nil {
-		r.tree = procfs.NewTree(filepath.Join(r.s.cfg.root, "proc"), r.s.pid, treeDescriptors)
+		r.tree = procfs.NewTree(filepath.Join(r.s.cfg.Root, "proc"), r.s.pid, treeDescriptors)
 		r.tree.Self = reapedChildren
 		r.machine, r.last = newMachineReader(r.s), from
 	}
@@ -117,14 +114,14 @@ func (r *slowReader) appendTree(dst profile.Values, elapsed int64) profile.Value
 
 // publish tells the other lanes who is in the tree.
 func (r *slowReader) publish(members []*procfs.Member) {
-	if len(members) == 1 && len(*r.pids.Load()) == 1 && members[0].PID == r.s.pid {
+	if len(members) == 1 && len(*r.s.pids.Load()) == 1 && members[0].PID == r.s.pid {
 		return
 	}
 	pids := make([]int, len(members))
 	for i, m := range members {
 		pids[i] = m.PID
 	}
-	r.pids.Store(&pids)
+	r.s.pids.Store(&pids)
 	r.s.process.children.follow(slices.DeleteFunc(slices.Clone(members), func(m *procfs.Member) bool { return m.PID == r.s.pid }))
 }
 
@@ -132,8 +129,8 @@ func (r *slowReader) readPSS() {
 	from := time.Now()
 	var reader procfs.Reader
 	var sum int64
-	for _, pid := range *r.pids.Load() {
-		data, err := reader.Read(procfs.At(filepath.Join(r.s.cfg.root, "proc", fmt.Sprint(pid), "smaps_rollup")))
+	for _, pid := range *r.s.pids.Load() {
+		data, err := reader.Read(procfs.At(filepath.Join(r.s.cfg.Root, "proc", fmt.Sprint(pid), "smaps_rollup")))
 		pss, ok := procfs.Keyed(data, "Pss:")
 		// A child that has exited holds nothing. One that is forbidden does.
 		if !ok && (pid == r.s.pid || isForbidden(err)) {

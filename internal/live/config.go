@@ -15,7 +15,8 @@ const (
 	DefaultFastHz    = 50
 	DefaultSlowHz    = 2
 	DefaultDiskLimit = 256 << 20
-	MinHz, MaxHz     = 0.01, 1000
+	MinHz            = 0.01
+	MaxHz            = 1000
 
 	minDiskLimit = 1 << 20
 	maxLabel     = 256

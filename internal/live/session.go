@@ -181,13 +181,16 @@ func (s *Session) Report() *profile.Run {
 	return run
 }
 
-// Err returns why the profile is not being written, or nil.
+// Err returns why the profile is not being written, or which GPU is missing.
 func (s *Session) Err() (err error) {
 	if s.locked(func() { err = s.endErr }); err == nil {
 		err = s.journal.Err()
 	}
 	if err != nil {
 		return fmt.Errorf("scope: not recording to %s: %w", s.cfg.Dir, err)
+	}
+	if err := s.Sampler.Err(); err != nil {
+		return fmt.Errorf("scope: %w", err)
 	}
 	return nil
 }

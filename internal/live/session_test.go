@@ -50,6 +50,7 @@ func start(t *testing.T, limit int64) (*Session, *faultyDisk) {
 	cfg := NewConfig(t.TempDir())
 	disk := &faultyDisk{Files: store.OnDisk(cfg.Dir)}
 	cfg.Files, cfg.DiskLimit, cfg.Quiet = disk, limit, true
+	cfg.Sampler.GPUs = []string{"none"}
 	return Start(cfg), disk
 }
 

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,9 +14,6 @@ const (
 	maxProcesses = 4096
 	maxThreads   = 8192
 )
-
-// Helpers holds the PIDs of scope's own children, which no tree counts.
-var Helpers sync.Map
 
 // Usage is what processes have consumed, in nanoseconds, counts and bytes.
 type Usage struct {
@@ -154,7 +150,7 @@ func (t *Tree) Close() {
 func (t *Tree) Walk(root int, elapsed int64) {
 	var used, reaped, departed Usage
 	t.Threads, t.BusyThreads, t.Unsettled = 0, 0, false
-	for i := 0; i < len(t.members); i++ { // visiting a member can add more
+	for i := 0; i < len(t.members); i++ { //nolint:intrange // visiting a member can add more
 		m := t.members[i]
 		was := *m
 		if !t.visit(m, m.PID == root, elapsed) {

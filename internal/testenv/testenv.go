@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -167,5 +168,23 @@ func Mentions(t testing.TB, notes []string, part string) {
 	}
 	if n != 1 {
 		t.Errorf("%d notes mention %q, want 1: %q", n, part, notes)
+	}
+}
+
+// RerunCommand returns a command that runs t alone, with more variables.
+func RerunCommand(t testing.TB, env ...string) *exec.Cmd {
+	t.Helper()
+	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
+	cmd := exec.CommandContext(t.Context(), Must(os.Executable()), "-test.run="+pattern, "-test.v")
+	cmd.Env = append(append(os.Environ(), "GORACE=atexit_sleep_ms=0"), env...)
+	return cmd
+}
+
+// Rerun runs a RerunCommand, and fails t unless it passes there.
+func Rerun(t testing.TB, cmd *exec.Cmd) {
+	t.Helper()
+	out, err := cmd.CombinedOutput()
+	if t.Logf("%s", out); err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
+		t.Errorf("in a child process: %v", err)
 	}
 }

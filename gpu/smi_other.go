@@ -1,0 +1,13 @@
+//go:build !linux
+
+package gpu
+
+import (
+	"os"
+	"syscall"
+)
+
+// dieWithParent has nothing to ask for here. An orphan ends at its next write.
+func dieWithParent() *syscall.SysProcAttr { return nil }
+
+func kill(p *os.Process) { _ = p.Kill() } // it may have ended already
