@@ -104,7 +104,7 @@ func TestGPUFaults(t *testing.T) {
 			testenv.Near(t, "the peak before", before.MemoryPeakBytes, 3*gib, 0)
 			testenv.Absent(t, "the peak after", after.MemoryPeakBytes)
 		}},
-		"unknown error": {later: card{"fail_all": 999}, note: "GPU memory could not be read: NVML error 999", check: endsThere},
+		"unknown error": {later: card{"fail_all": 999}, note: "NVML error 999", check: endsThere},
 		"forbidden":     {start: card{"fail_handle": 4}, note: "GPU 0 is not measured: no permission", check: neverRead},
 		"GPM forbidden later": {later: card{"fail_gpm": 4}, note: "activity could not be read: no permission", check: func(t *testing.T, _, after *profile.GPU) {
 			testenv.Absent(t, "SM activity", after.SMActivityMean)

@@ -196,3 +196,20 @@ func TestRefusedWritesLeaveAReadableRecording(t *testing.T) {
 		t.Errorf("status = %s", run.Status)
 	}
 }
+
+func TestBriefChildrenStayInTheirPhase(t *testing.T) {
+	var used time.Duration
+	run := measure(t, func(*scope.Profile) {
+		for range 5 {
+			scope.Mark("child")
+			cmd := exec.Command("sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done")
+			testenv.Check(cmd.Run())
+			used += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+			scope.Mark("calm")
+			testenv.Burn(30 * time.Millisecond)
+		}
+	}, scope.WithGPUs("none"))
+	testenv.Near(t, "the children's time", run.Groups["child"].CPU.ChildrenS, used.Seconds(), 0.001)
+	testenv.Absent(t, "children's time after them", run.Groups["calm"].CPU.ChildrenS)
+	testenv.Absent(t, "children's memory after them", run.Groups["calm"].Memory.ChildrenPeakBytes)
+}

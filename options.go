@@ -30,7 +30,7 @@ func WithExactPeaks() Option {
 	return Option{func(c *live.Config) { c.Sampler.ExactPeaks = true }}
 }
 
-// WithDiskLimit caps the bytes that the run keeps on disk. At the cap the
+// WithDiskLimit caps the bytes that the run's recording takes. At the cap the
 // oldest detail is dropped; totals stay whole. The default is 256 MiB.
 func WithDiskLimit(bytes int64) Option {
 	return Option{func(c *live.Config) { c.DiskLimit = bytes }}

@@ -147,7 +147,8 @@ func (p *Profile) Fail(err error) {
 // as "kv_cache_usage", ten times a second. Each group gets its peak and mean.
 //
 // read is called from another goroutine until Stop, or until Gauge is called
-// again with the same name. Pass nil before freeing what it reads.
+// again with the same name. Pass nil before freeing what it reads: that call
+// waits, for up to a second, for a read under way.
 func Gauge(name string, read func() float64) {
 	runningMu.Lock()
 	p := latest()

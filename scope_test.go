@@ -11,6 +11,7 @@ import (
 	"runtime/pprof"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -215,5 +216,57 @@ func TestTwoProfilesAtOnce(t *testing.T) {
 	testenv.Mentions(t, sub.Notes, "another profile was writing")
 	if got := fmt.Sprint(load(t, dir).GroupNames(), sub.GroupNames()); got != "[outer] [inner]" {
 		t.Errorf("groups = %s", got)
+	}
+}
+
+func TestRemovingAGaugeWaitsForItsRead(t *testing.T) {
+	simulate(t, func(*scope.Profile) {
+		var reading atomic.Bool
+		scope.Gauge("slow", func() float64 {
+			reading.Store(true)
+			defer reading.Store(false)
+			time.Sleep(200 * time.Millisecond)
+			return 1
+		})
+		time.Sleep(50 * time.Millisecond)
+		if scope.Gauge("slow", nil); reading.Load() {
+			t.Error("Gauge returned during a read")
+		}
+	})
+}
+
+func TestStopsOwnWaitingIsNotPartOfTheRun(t *testing.T) {
+	run := simulate(t, func(*scope.Profile) {
+		scope.Gauge("slow", func() float64 { time.Sleep(250 * time.Millisecond); return 1 })
+		scope.Mark("decode", scope.Tokens(100))
+		time.Sleep(50 * time.Millisecond)
+	})
+	testenv.Near(t, "the mark's rate", run.Groups["decode"].TokensPerS, 2000, 1e-9)
+	testenv.Near(t, "duration", &run.DurationS, 0.05, 0)
+}
+
+func TestOpenPhaseKeepsItsTokensCurrent(t *testing.T) {
+	run := measure(t, func(p *scope.Profile) {
+		span := scope.Phase("decode")
+		span.AddTokens(5)
+		p.Report()
+		span.AddTokens(95)
+	})
+	testenv.Near(t, "tokens", &run.Phases[0].Tokens, 100, 0)
+}
+
+func init() {
+	programs["fatal"] = func(args []string) {
+		p := scope.Start(args[0])
+		scope.Phase("load")
+		p.Fail(errors.New("no such model"))
+	}
+}
+
+func TestFailThenExit(t *testing.T) {
+	dir := t.TempDir()
+	testenv.Check(testenv.Child(t, "fatal", dir).Run())
+	if run := load(t, dir); run.Error != "no such model" || len(run.Phases) != 1 {
+		t.Errorf("error %q with phases %v", run.Error, run.Phases)
 	}
 }

@@ -29,9 +29,9 @@ func caveats(run *profile.Run) (notes []string) {
 	if run.Status == profile.StatusOK {
 		groups("still open at Stop, and so not in duration_ms: %s", func(g *profile.Group) bool { return g.Open > 0 })
 	}
-	groups("CPU time is estimated, since not every edge could be read, for: %s", func(g *profile.Group) bool { return g.CPU.Estimated })
+	groups("phases were too brief or too many to read exactly, so CPU time is estimated and other counters may be absent for: %s", func(g *profile.Group) bool { return g.CPU.Estimated })
 	if run.Total.Memory.RSSPeakBytes != nil && run.Total.CPU.Seconds != nil {
-		groups("too brief or too many to be read, and so without memory or CPU time: %s", func(g *profile.Group) bool {
+		groups("the readings were too coarse to give memory or CPU time for: %s", func(g *profile.Group) bool {
 			return g.Memory.RSSPeakBytes == nil || g.CPU.Seconds == nil
 		})
 	}

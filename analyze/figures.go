@@ -11,6 +11,10 @@ import (
 // that still counts as exact. The kernel's own counts are this loose.
 const markSlack = 1 << 20
 
+// minEdgeTime is the mean length of phase, in nanoseconds, below which the cost
+// of reading its edges shows in its CPU time.
+const minEdgeTime = 100e3
+
 // figures turns a group's sums into its entry in run.json.
 func (f *Fold) figures(g *group, tokens int64) profile.Group {
 	v := view{f: f, g: g}
@@ -30,8 +34,8 @@ func (f *Fold) figures(g *group, tokens int64) profile.Group {
 			MutexWaitS:     seconds(v.amount(series.MutexWait)),
 		},
 		Disk: profile.DiskIO{
-			ReadBytes:  whole(v.tree(series.Read, series.ChildrenRead)),
-			WriteBytes: whole(v.tree(series.Written, series.ChildrenWritten)),
+			ReadBytes:  whole(v.tree(v.amount(series.Read), series.ReapedRead, series.ChildrenRead)),
+			WriteBytes: whole(v.tree(v.amount(series.Written), series.ReapedWritten, series.ChildrenWritten)),
 		},
 		Network: profile.Network{
 			ReceivedBytes: whole(v.amount(series.Received)),
@@ -72,8 +76,8 @@ func (v view) memory() profile.Memory {
 		ChildrenPeakBytes: whole(v.peak(series.ChildrenRSS)),
 		SwapPeakBytes:     whole(v.peak(series.Swap)),
 		CgroupPeakBytes:   whole(v.peak(series.CgroupMemory)),
-		MinorFaults:       whole(v.tree(series.MinorFaults, series.ChildrenMinor)),
-		MajorFaults:       whole(v.tree(series.MajorFaults, series.ChildrenMajor)),
+		MinorFaults:       whole(v.tree(v.amount(series.MinorFaults), series.ReapedMinor, series.ChildrenMinor)),
+		MajorFaults:       whole(v.tree(v.amount(series.MajorFaults), series.ReapedMajor, series.ChildrenMajor)),
 		RefaultBytes:      whole(v.amount(series.Refaulted)),
 		SwapInBytes:       whole(v.amount(series.SwapIn)),
 		SwapOutBytes:      whole(v.amount(series.SwapOut)),
@@ -93,7 +97,7 @@ func (v view) memory() profile.Memory {
 
 func (v view) cpu() profile.CPU {
 	c := profile.CPU{
-		Seconds:              seconds(v.tree(series.CPU, series.ChildrenCPU)),
+		Seconds:              seconds(v.tree(v.estimate(series.CPU), series.ReapedCPU, series.ChildrenCPU)),
 		SystemS:              seconds(v.amount(series.SystemCPU)),
 		WaitingCores:         v.rate(series.RunQueue),
 		BusyThreads:          v.rate(series.BusyThreads),
@@ -111,11 +115,14 @@ func (v view) cpu() profile.CPU {
 		return c
 	}
 	own := v.cell(series.CPU)
-	c.Estimated = own.Cut > 0.01*own.covered()
+	c.Estimated = !v.sharp(series.CPU) || v.g.Wall < minEdgeTime*v.g.Count
 	c.CoresMean = over(c.Seconds, ptr(own.covered()/1e9))
 	if v.hadChildren() {
-		c.ChildrenS = seconds(v.amount(series.ChildrenCPU))
-		c.Estimated = c.Estimated || c.ChildrenS == nil
+		c.ChildrenS = seconds(v.children(series.ReapedCPU, series.ChildrenCPU))
+	}
+	// The kernel books other threads' time late, and it can land in a brief phase.
+	if n := v.f.Host.CPUCount; n != nil && c.CoresMean != nil && *c.CoresMean > 1.1*float64(*n) {
+		c.Seconds, c.SystemS, c.ChildrenS, c.CoresMean, c.Estimated = nil, nil, nil, nil, false
 	}
 	return c
 }

@@ -82,7 +82,7 @@ func (v view) readToTheEnd(name string) bool {
 
 // ownRate is a counter's rate, where its rise is the group's own.
 func (v view) ownRate(name string) *float64 {
-	return over(v.amount(name), ptr(v.cell(name).covered()))
+	return over(v.estimate(name), ptr(v.cell(name).covered()))
 }
 
 // integral turns a gauge of a rate, sampled now and then, into an amount.

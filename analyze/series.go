@@ -11,7 +11,10 @@ import (
 const (
 	// ownShare is how much of an interval a group must fill for a counter's
 	// rise in it to count as the group's own.
-	ownShare = 0.8
+	ownShare = 0.95
+	// denseShare is how much of the recent past a group of brief phases must fill
+	// for a value that a device averages to be about it.
+	denseShare = 0.8
 	// settle is how long a group must have been open before a value that its
 	// device averages is about that group.
 	settle = 250e6
@@ -47,12 +50,14 @@ type cell struct {
 
 	// For a counter: the group was open for MixedTime of intervals that lasted
 	// MixedSpan, in which the counter rose by MixedRise. MixedSum is its part of
-	// that by time. Cut is its time in all the intervals that it did not fill.
+	// that by time.
 	MixedSum  float64 `json:"mixed_sum,omitzero"`
 	MixedTime float64 `json:"mixed_time,omitzero"`
 	MixedSpan float64 `json:"mixed_span,omitzero"`
 	MixedRise float64 `json:"mixed_rise,omitzero"`
-	Cut       float64 `json:"cut,omitzero"`
+	// Blur is its time in intervals that it did not fill and in which the counter
+	// rose, each weighted by the share that went to other work.
+	Blur float64 `json:"blur,omitzero"`
 }
 
 // A step is one reading of a series, with the interval that it ends.
@@ -146,7 +151,7 @@ func (c *cell) add(g *group, st step) {
 	case series.Window:
 		// A group of many brief phases never stays open for long, but it may
 		// still fill nearly all of the time.
-		if g.openThrough(st.now-settle, st.now) || (open > 0 && g.Duty >= ownShare) {
+		if g.openThrough(st.now-settle, st.now) || (open > 0 && g.Duty >= denseShare) {
 			c.addGauge(st, open, false)
 		}
 	case series.Reached:
@@ -182,9 +187,9 @@ func (c *cell) addRise(rise, open, span float64) {
 		return
 	}
 	part := rise
-	if open < span {
+	if open < span && rise > 0 {
 		part = float64(rise * (open / span))
-		c.Cut += open
+		c.Blur += float64(open * (1 - open/span))
 	}
 	if open >= ownShare*span {
 		c.Sum += part

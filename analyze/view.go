@@ -67,13 +67,33 @@ func (v view) settled(name string) *float64 {
 	return v.mean(name)
 }
 
-// amount is a counter's rise.
-func (v view) amount(name string) *float64 {
+// estimate is the rise of a counter that moves steadily while a group is open,
+// as CPU time and energy do.
+func (v view) estimate(name string) *float64 {
 	c := v.cell(name)
 	if rise, own := c.rise(); own && c.covered() > 0 && c.covered() >= minCoverage*float64(v.g.Wall) {
 		return &rise
 	}
 	return nil
+}
+
+// amount is a counter's rise, unless too much of it may have been other work's.
+// One that moves in bursts cannot be estimated.
+func (v view) amount(name string) *float64 {
+	if !v.sharp(name) {
+		return nil
+	}
+	return v.estimate(name)
+}
+
+// sharp reports whether a counter's intervals line up with the group's edges.
+// Those of the slow lanes end up to a tick late.
+func (v view) sharp(name string) bool {
+	c, tolerance := v.cell(name), 0.1
+	if series.ReadAtEdges(name) {
+		tolerance = 0.01
+	}
+	return c.Blur <= tolerance*c.covered()
 }
 
 // rate is a counter's rise for each nanosecond. It describes the conditions
@@ -95,23 +115,36 @@ func (v view) growth(name string) *float64 {
 	return nil
 }
 
-// tree is the amount of the main process and of its children. It is the main
-// process's alone where the children's part cannot be told.
-func (v view) tree(own, children string) *float64 {
-	mine, theirs := v.amount(own), v.amount(children)
-	if _, read := v.stream(own); read == nil {
-		return theirs
+// children is what child processes used: exactly, if none was alive at the
+// group's edges, and otherwise by the slow lane's walks.
+func (v view) children(reaped, walked string) *float64 {
+	if c := v.cell(reaped); c.Blur == 0 && v.g.Wall-c.Mark < 1e6 && c.covered() > 0 {
+		return v.estimate(reaped)
 	}
-	if mine == nil || theirs == nil {
-		return mine
+	return v.amount(walked)
+}
+
+// tree adds what children used to the main process's own.
+func (v view) tree(mine *float64, reaped, walked string) *float64 {
+	if mine == nil {
+		return nil
 	}
-	return ptr(*mine + *theirs)
+	if theirs := v.children(reaped, walked); theirs != nil {
+		return ptr(*mine + *theirs)
+	}
+	if c := v.cell(walked); c.Sum+c.MixedRise > 0 {
+		return nil // they used some, and how much is not known
+	}
+	return mine
 }
 
 // hadChildren reports whether child processes were about while the group was open.
 func (v view) hadChildren() bool {
+	if used := v.children(series.ReapedCPU, series.ChildrenCPU); used != nil {
+		return *used > 0 || v.cell(series.ChildrenRSS).Seen
+	}
 	c := v.cell(series.ChildrenCPU)
-	return v.cell(series.ChildrenRSS).Seen || c.Sum+c.MixedRise > 0
+	return c.Sum+c.MixedRise > 0 || v.cell(series.ChildrenRSS).Seen
 }
 
 func ptr[T any](v T) *T { return &v }

@@ -22,8 +22,8 @@ type nvmlDevice struct {
 	owns     func(pid int) bool
 	memoryV2 bool
 
-	lost atomic.Bool
-	busy atomic.Bool // at the fast lane's last reading
+	lost, failing atomic.Bool
+	busy          atomic.Bool // at the fast lane's last reading
 
 	memory, utilization, instantPower, meanPower, clocks, temperature, reasons query
 	processes, nvlink, lanes, energy, pcie                                     query
@@ -51,7 +51,12 @@ func (d *nvmlDevice) ask(r *Reading, q *query, what string, call func() nvml.Ret
 		if q.off = true; what != "" { // by model, so that eight like cards make one note
 			r.Notes = append(r.Notes, fmt.Sprintf("%s is not measured on %s: %s", what, d.info.Name, explain(code)))
 		}
-	case !q.noted && what != "":
+	case what == "":
+	case code != nvml.ERROR_NO_PERMISSION: // a card in trouble fails every call
+		if !d.failing.Swap(true) {
+			r.Notes = append(r.Notes, fmt.Sprintf("GPU %d: some readings failed: %s", d.info.Index, explain(code)))
+		}
+	case !q.noted:
 		q.noted = true
 		r.Notes = append(r.Notes, fmt.Sprintf("GPU %d: %s could not be read: %s", d.info.Index, what, explain(code)))
 	}

@@ -29,6 +29,7 @@ type spans struct {
 	mark    Span
 
 	now        int64 // the latest time seen; clocks are read outside the lock
+	stopped    bool
 	openGroups int
 	overlap    int64 // time so far with two or more groups open
 	cutAt      int64 // now and overlap at the last tick
@@ -36,6 +37,7 @@ type spans struct {
 	reads      budget
 
 	listed   []profile.Phase
+	dirty    [maxListed + maxGroups + 1]bool
 	relisted []int // positions in listed that changed since the last drain
 
 	unlisted, overflowed, endedTwice bool
@@ -54,12 +56,12 @@ type group struct {
 func (s *spans) init() {
 	s.groups = map[string]*group{}
 	s.listed = make([]profile.Phase, 0, maxListed)
-	s.relisted = make([]int, 0, 2*maxListed)
+	s.relisted = make([]int, 0, len(s.dirty))
 }
 
 // advance moves the clock to now, never back, and returns it.
 func (s *spans) advance(now int64) int64 {
-	if now > s.now {
+	if now > s.now && !s.stopped {
 		if s.openGroups > 1 {
 			s.overlap += now - s.now
 		}
@@ -158,11 +160,18 @@ func (s *spans) drainActivity(dst []profile.Activity) (_ []profile.Activity, ove
 	return dst, overlap
 }
 
+func (s *spans) relist(i int) {
+	if !s.dirty[i] {
+		s.dirty[i], s.relisted = true, append(s.relisted, i)
+	}
+}
+
 func (s *spans) drainDetail() (phases map[int]profile.Phase, durations map[string]*profile.Sketch) {
 	for _, i := range s.relisted {
 		if phases == nil {
 			phases = map[int]profile.Phase{}
 		}
+		s.dirty[i] = false
 		s.listed[i].Name = cleanName(s.listed[i].Name)
 		p := s.listed[i]
 		p.Meta = maps.Clone(p.Meta)

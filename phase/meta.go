@@ -43,7 +43,7 @@ func (r *Recorder) attachMeta(listed int, opts []Option) {
 	}
 	if len(meta) > 0 {
 		r.spans.listed[listed].Meta = meta
-		r.spans.relisted = append(r.spans.relisted, listed)
+		r.spans.relist(listed)
 	}
 }
 

@@ -16,7 +16,8 @@ import (
 
 func fold(r *Recorder) *profile.Run {
 	f := analyze.New()
-	r.Close(func(rec profile.Record) { testenv.Check(f.Add(rec)) })
+	r.Stop()
+	r.Drain(func(rec profile.Record) { testenv.Check(f.Add(rec)) })
 	testenv.Check(f.Add(profile.Record{End: true}))
 	return f.Run(false)
 }
@@ -74,7 +75,11 @@ func TestRandomSpansAgainstCounting(t *testing.T) {
 func TestHotLoopKeepsEachGroupsOwnRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var cpu, reads int64
-		read := func(dst profile.Values) profile.Values { dst.Add(series.CPU, cpu); return dst }
+		read := func(dst profile.Values) profile.Values {
+			dst.Add(series.CPU, cpu)
+			dst.Add(series.Allocated, cpu)
+			return dst
+		}
 		r := NewRecorder(func(dst profile.Values, _ bool) profile.Values { reads++; return read(dst) })
 		for i := range 5000 {
 			busy := r.Begin("busy")
@@ -98,6 +103,7 @@ func TestHotLoopKeepsEachGroupsOwnRate(t *testing.T) {
 		run := fold(r)
 		testenv.Near(t, "busy", run.Groups["busy"].CPU.Seconds, 20, 0.01)
 		testenv.Near(t, "idle", run.Groups["idle"].CPU.Seconds, 0, 0.01)
+		testenv.Absent(t, "a counter that may come in bursts", run.Groups["idle"].Go.AllocBytes)
 		testenv.Mentions(t, run.Notes, "CPU time is estimated")
 	})
 }

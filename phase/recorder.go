@@ -6,6 +6,7 @@
 package phase
 
 import (
+	"fmt"
 	"sync"
 	"time"
 
@@ -39,8 +40,7 @@ type Recorder struct {
 	edged   bool // a phase edge was read since the last paced tick
 
 	mu       sync.Mutex
-	closed   bool
-	late     bool // something came after Close
+	late     bool // something came after Stop
 	spans    spans
 	others   []profile.Record
 	notes    map[string]bool
@@ -126,14 +126,14 @@ func (r *Recorder) cutSince(from int64, t profile.Tick, first int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	t.T = r.spans.advance(now)
-	t.Took = t.T - from
+	t.Took = max(t.T-from, 0)
 	r.cut(t, first)
 }
 
 // cut queues t with the values from first on. It needs cutMu and mu.
 func (r *Recorder) cut(t profile.Tick, first int) {
 	q := r.pending
-	if r.closed || len(q.ticks) >= maxPending {
+	if (r.spans.stopped && t.Paced) || len(q.ticks) >= maxPending {
 		q.values = q.values[:first]
 		return
 	}
@@ -149,8 +149,8 @@ func (r *Recorder) Add(rec profile.Record) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
-	case r.closed:
-		r.late = r.late || rec.Failure != ""
+	case r.spans.stopped && rec.Failure != "":
+		r.late = true
 	case rec.Note != "":
 		r.note(rec.Note)
 	default:
@@ -170,27 +170,37 @@ func (r *Recorder) note(note string) {
 	r.others = append(r.others, profile.Record{Note: text.Clip(note, maxNote)})
 }
 
-// UsedAfterClose reports whether a span was begun or a failure added after Close.
-func (r *Recorder) UsedAfterClose() bool {
+// UsedAfterStop reports whether a span was begun or a failure added after Stop.
+func (r *Recorder) UsedAfterStop() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.late
 }
 
+// Stop ends the last mark, takes a last reading and stops the clock. Samples
+// and notes are still taken, at that moment, so that the slow lanes can finish.
+func (r *Recorder) Stop() {
+	r.Mark("")
+	r.cutMu.Lock()
+	defer r.cutMu.Unlock()
+	first := r.readEdge(true)
+	now := r.now()
+	untracked := r.requests.stop(now)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.cut(profile.Tick{T: r.spans.advance(now)}, first)
+	r.spans.stopped = true
+	if untracked > 0 {
+		r.note(fmt.Sprintf("the tokens of %d open requests are missing: only %d are followed before they end", untracked, maxTracked))
+	}
+}
+
 // Drain passes everything recorded since the last Drain to yield, which must
 // not keep a tick after it returns.
-func (r *Recorder) Drain(yield func(profile.Record)) { r.drain(yield, false) }
-
-// Close is a last Drain, after a last Probe. Later calls record nothing.
-func (r *Recorder) Close(yield func(profile.Record)) { r.drain(yield, true) }
-
-func (r *Recorder) drain(yield func(profile.Record), last bool) {
+func (r *Recorder) Drain(yield func(profile.Record)) {
 	r.drainMu.Lock()
 	defer r.drainMu.Unlock()
-	q, others, batch := r.take(last)
-	if q == nil {
-		return
-	}
+	q, others, batch := r.take()
 	r.spare = q
 	defer func() { q.ticks, q.values, q.groups = q.ticks[:0], q.values[:0], q.groups[:0] }()
 	for _, rec := range others {
@@ -206,24 +216,15 @@ func (r *Recorder) drain(yield func(profile.Record), last bool) {
 
 // take ends the queue with a tick of its own, so that the batch and the ticks
 // describe the same moment, and swaps in the spare queue.
-func (r *Recorder) take(last bool) (q *queue, others []profile.Record, batch profile.Batch) {
+func (r *Recorder) take() (q *queue, others []profile.Record, batch profile.Batch) {
 	r.cutMu.Lock()
 	defer r.cutMu.Unlock()
-	first := len(r.pending.values)
-	if last {
-		r.endMark()
-		first = r.readEdge(true)
-	}
 	now := r.now()
-	batch.Requests = r.requests.drain(now, last)
+	batch.Requests = r.requests.drain(now)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.cut(profile.Tick{T: r.spans.advance(now)}, first)
-	if r.closed {
-		return nil, nil, batch
-	}
-	r.closed = last
+	r.cut(profile.Tick{T: r.spans.advance(now)}, len(r.pending.values))
 	batch.Phases, batch.Durations = r.spans.drainDetail()
 	r.noteLimits()
 	q, r.pending = r.pending, r.spare

@@ -112,17 +112,21 @@ func (q *requests) appendCounters(dst profile.Values, now int64, limit int) prof
 		profile.Value{Name: series.RequestBusy, V: q.busy})
 }
 
-// drain returns what changed since the last drain, or nil.
-func (q *requests) drain(now int64, last bool) *profile.Tally {
+// stop ends the count, and returns how many open requests it could not visit.
+func (q *requests) stop(now int64) (untracked int64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed {
-		return nil
-	}
 	q.catchUp(now)
-	if last {
-		q.closed, q.open = true, nil
-	}
+	untracked = q.running - int64(len(q.open))
+	q.closed, q.open, q.running = true, nil, 0
+	return untracked
+}
+
+// drain returns what changed since the last drain, or nil.
+func (q *requests) drain(now int64) *profile.Tally {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.catchUp(now)
 	if q.tally == (profile.Tally{}) {
 		return nil
 	}

@@ -68,7 +68,7 @@ func (r *Recorder) Begin(name string, opts ...Option) (span Span) {
 
 	now := r.now()
 	r.mu.Lock()
-	if r.closed {
+	if r.spans.stopped {
 		r.late = true
 		r.mu.Unlock()
 		return Span{}
@@ -123,7 +123,7 @@ func (r *Recorder) open(g *group, name string, tokens, now int64) Span {
 	sl.group, sl.start, sl.declared, sl.listed = g, now, tokens, -1
 	if len(s.listed) < maxListed || !g.seen {
 		g.seen, sl.listed = true, len(s.listed)
-		s.relisted = append(s.relisted, sl.listed)
+		s.relist(sl.listed)
 		s.listed = append(s.listed, profile.Phase{Name: name, Group: g.Group, StartS: seconds(now), Unfinished: true})
 	} else {
 		s.unlisted = true
@@ -157,6 +157,7 @@ func (s *spans) count(sl *slot, n int64) {
 	sl.group.Tokens += n
 	if sl.listed >= 0 {
 		s.listed[sl.listed].Tokens += n
+		s.relist(sl.listed)
 	}
 }
 
@@ -171,7 +172,7 @@ func (s Span) end() {
 	r := s.slot.r
 	now := r.now()
 	r.mu.Lock()
-	if g := s.slot.group; s.slot.gen == s.gen && g.Open == 1 && g.edged && !r.closed {
+	if g := s.slot.group; s.slot.gen == s.gen && g.Open == 1 && g.edged && !r.spans.stopped {
 		r.mu.Unlock()
 		s.endAtEdge(now)
 		return
@@ -211,7 +212,6 @@ func (s *spans) close(span Span, now int64) {
 	if sl.listed >= 0 {
 		p := &s.listed[sl.listed]
 		p.EndS, p.Unfinished = seconds(now), false
-		s.relisted = append(s.relisted, sl.listed)
 	}
 	if len(s.free) < maxFree {
 		s.free = append(s.free, sl)
@@ -236,16 +236,4 @@ func (r *Recorder) swapMark(next Span) (last Span) {
 	defer r.mu.Unlock()
 	last, r.spans.mark = r.spans.mark, next
 	return last
-}
-
-// endMark ends the last mark with the run. It needs cutMu.
-func (r *Recorder) endMark() {
-	if mark := r.swapMark(Span{}); mark.slot != nil {
-		now := r.now()
-		first := r.readEdge(true)
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.spans.close(mark, now)
-		r.cut(profile.Tick{T: r.spans.now}, first)
-	}
 }

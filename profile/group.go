@@ -55,7 +55,7 @@ type Memory struct {
 // CPU is the processor time of the process tree.
 type CPU struct {
 	Seconds              *float64 `json:"seconds,omitzero"`                // User and system time.
-	Estimated            bool     `json:"estimated,omitzero"`              // Phases came too fast to read at every edge, so seconds is extrapolated.
+	Estimated            bool     `json:"estimated,omitzero"`              // Its phases were too brief or too many to read exactly, so seconds is approximate.
 	SystemS              *float64 `json:"system_s,omitzero"`               // The main process's time in the kernel.
 	ChildrenS            *float64 `json:"children_s,omitzero"`             // The part of seconds spent in child processes.
 	CoresMean            *float64 `json:"cores_mean,omitzero"`             // Seconds over wall time.

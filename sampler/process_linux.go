@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +20,9 @@ import (
 
 // block is the unit of getrusage's disk counters.
 const block = 512
+
+// resetWait is the longest that resetting the high-water mark holds up a phase.
+const resetWait = 5 * time.Millisecond
 
 // processReader is the fast lane's source. Nothing that it reads can block.
 type processReader struct {
@@ -43,7 +48,7 @@ func newProcessReader(s *Sampler) *processReader {
 		s.note("this kernel keeps no high-water mark, so memory peaks are sampled and can miss a spike")
 	}
 	if s.cfg.ExactPeaks {
-		if err := p.mark.ResetAtEachRead(); err != nil {
+		if err := p.mark.ResetAtEachRead(resetWait); err != nil {
 			s.note("peaks below an earlier one are sampled, not exact: " + err.Error())
 		}
 	}
@@ -106,7 +111,12 @@ func (p *processReader) appendMemory(dst profile.Values, peak bool) (_ profile.V
 			anon = -1 // a program's own code is file-backed: this kernel does not tell
 		}
 	}
-	children := p.children.read(&p.reader)
+	var children int64
+	if peak && !hasChildren() && !p.children.orphans.Load() {
+		dst = appendReaped(dst)
+	} else {
+		children = p.children.read(&p.reader)
+	}
 	dst.Add(series.RSS, rss+children)
 	if children > 0 {
 		dst.Add(series.ChildrenRSS, children)
@@ -133,12 +143,30 @@ func appendStatus(dst profile.Values, r highwater.Reading) profile.Values {
 	return dst
 }
 
-// childAppeared reports whether the process had no child at the last call,
-// and has one now.
-func (p *processReader) childAppeared() bool {
+// appendReaped is for moments with no child alive. Between two of those, what
+// reaped children used is exactly what all children used.
+func appendReaped(dst profile.Values) profile.Values {
+	used := reaped()
+	dst.Add(series.ReapedCPU, used.CPU)
+	dst.Add(series.ReapedMinor, used.Minor)
+	dst.Add(series.ReapedMajor, used.Major)
+	dst.Add(series.ReapedRead, used.Read)
+	dst.Add(series.ReapedWritten, used.Written)
+	return dst
+}
+
+func reaped() procfs.Usage {
+	var u unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_CHILDREN, &u) // it cannot fail with these arguments
+	return usageOf(&u)
+}
+
+// childrenChanged reports whether a first child has appeared since the last
+// call, or one that was followed has gone.
+func (p *processReader) childrenChanged() bool {
 	had := p.hadChildren
 	p.hadChildren = hasChildren()
-	return p.hadChildren && !had
+	return p.children.stale.Swap(false) || (p.hadChildren && !had)
 }
 
 // hasChildren asks without reaping any, and without waiting.
@@ -155,6 +183,8 @@ type childMemory struct {
 	mu      sync.Mutex
 	largest []*procfs.File
 	rest    int64
+	stale   atomic.Bool // a child has gone since the walk
+	orphans atomic.Bool // the tree has members that the process cannot wait for
 }
 
 const followedChildren = 4
@@ -162,13 +192,16 @@ const followedChildren = 4
 func (c *childMemory) read(r *procfs.Reader) int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	sum := c.rest
+	var sum int64
 	for _, statm := range c.largest {
 		data, _ := r.Read(statm)
-		rss, _, _ := procfs.ParseStatm(data)
-		sum += rss
+		rss, _, ok := procfs.ParseStatm(data)
+		if sum += rss; !ok {
+			c.rest = 0 // the others may have gone too, and must not count toward a later peak
+			c.stale.Store(true)
+		}
 	}
-	return sum
+	return sum + c.rest
 }
 
 func (c *childMemory) follow(children []*procfs.Member) {

@@ -29,8 +29,8 @@ func newProcessReader(s *Sampler) *processReader {
 	return &processReader{process: process}
 }
 
-func (p *processReader) close()              {}
-func (p *processReader) childAppeared() bool { return false }
+func (p *processReader) close()                {}
+func (p *processReader) childrenChanged() bool { return false }
 
 func (p *processReader) appendCPU(dst profile.Values) profile.Values {
 	if p.process == nil {

@@ -219,7 +219,7 @@ func (p *pacer) readTick(dst profile.Values) profile.Values {
 	}
 	first := len(dst)
 	dst = p.s.readFast(dst, peak, true)
-	if p.s.process.childAppeared() {
+	if p.s.process.childrenChanged() {
 		p.s.soon.Store(true)
 	}
 	// A process that climbs toward an OOM kill must get its peak to the disk.

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/scope/scope/internal/procfs"
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/profile"
@@ -46,7 +44,7 @@ func (r *slowReader) read() {
 	from := time.Now()
 	if r.tree == nil {
 		r.tree = procfs.NewTree(filepath.Join(r.s.cfg.Root, "proc"), r.s.pid, treeDescriptors)
-		r.tree.Self = reapedChildren
+		r.tree.Self = func() (procfs.Usage, bool) { return reaped(), hasChildren() }
 		r.machine, r.last = newMachineReader(r.s), from
 	}
 	elapsed := int64(from.Sub(r.last))
@@ -70,12 +68,6 @@ func (r *slowReader) close() {
 	}
 }
 
-func reapedChildren() (procfs.Usage, bool) {
-	var u unix.Rusage
-	_ = unix.Getrusage(unix.RUSAGE_CHILDREN, &u) // it cannot fail with these arguments
-	return usageOf(&u), hasChildren()
-}
-
 func (r *slowReader) appendTree(dst profile.Values, elapsed int64) profile.Values {
 	t := r.tree
 	t.Walk(r.s.pid, elapsed)
@@ -85,6 +77,7 @@ func (r *slowReader) appendTree(dst profile.Values, elapsed int64) profile.Value
 		return dst
 	}
 	r.publish(members)
+	r.s.process.children.orphans.Store(t.Orphans)
 	if t.Unsettled {
 		r.s.soon.Store(true)
 	}

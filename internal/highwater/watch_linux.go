@@ -5,7 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
+	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/procfs"
 )
 
@@ -16,6 +18,9 @@ const Unknown = 1 << 53
 // to fall a little.
 const slack = 4 << 20
 
+// worthResetting is how far the mark must stand above resident memory.
+const worthResetting = 128 << 10
+
 // A process has one mark, so every Watch of it must see the mark before any
 // of them resets it.
 var (
@@ -25,10 +30,12 @@ var (
 
 // A Watch follows the mark of one process.
 type Watch struct {
-	dir    string
-	status *procfs.File
-	reader procfs.Reader
-	clear  *os.File
+	dir      string
+	status   *procfs.File
+	reader   procfs.Reader
+	clear    *os.File
+	patience time.Duration
+	late     chan struct{} // a reset that was not waited for; closed when it has happened
 
 	last           int64 // the mark as last seen, or 0
 	reached, bound int64
@@ -52,15 +59,16 @@ func Open(dir string) *Watch {
 }
 
 // ResetAtEachRead makes every later interval's peak exact. It also lowers the
-// maximum that getrusage and tools such as time(1) report.
-func (w *Watch) ResetAtEachRead() error {
+// maximum that getrusage and tools such as time(1) report. A Read waits up to
+// patience for its reset; after that, bounds are unknown until it has happened.
+func (w *Watch) ResetAtEachRead(patience time.Duration) error {
 	f, err := os.OpenFile(filepath.Join(w.dir, "clear_refs"), os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	w.clear = f
+	w.clear, w.patience = f, patience
 	return nil
 }
 
@@ -68,13 +76,22 @@ func (w *Watch) ResetAtEachRead() error {
 func (w *Watch) Read() (Reading, error) {
 	mu.Lock()
 	defer mu.Unlock()
+	blind := w.late != nil
+	select {
+	case <-w.late:
+		w.late = nil
+	default:
+	}
 	status, err := w.readStatus()
 	if err != nil || status.HighWater <= 0 {
 		return Reading{Status: status}, err
 	}
 	w.observe(status.HighWater)
+	if blind {
+		w.bound = Unknown
+	}
 	reading := Reading{status, max(w.reached, status.RSS), w.bound}
-	if w.clear != nil {
+	if w.clear != nil && w.late == nil && status.HighWater > status.RSS+worthResetting {
 		w.reset(status.HighWater)
 	}
 	w.reached, w.bound = 0, 0
@@ -102,15 +119,24 @@ func (w *Watch) observe(mark int64) {
 	w.last = mark
 }
 
+// reset writes from another goroutine, because the kernel makes it wait for
+// whoever holds the memory map, which a model's load can do for seconds.
 func (w *Watch) reset(mark int64) {
-	if _, err := w.clear.WriteString("5"); err != nil {
-		return // the mark stands, and bounds stay true
-	}
+	done := make(chan struct{})
+	go func(file *os.File) {
+		defer close(done)
+		_, _ = file.WriteString("5") // on failure the mark stands, and bounds stay true
+	}(w.clear)
+	inTime := guard.Wait(w.patience, done)
 	after, _ := w.readStatus()
 	for other := range watches {
-		if other.dir == w.dir {
-			other.observe(mark)
+		if other.dir != w.dir {
+			continue
+		}
+		if other.observe(mark); inTime {
 			other.last = max(after.HighWater, 0)
+		} else {
+			other.late = done
 		}
 	}
 }

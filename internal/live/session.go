@@ -67,7 +67,7 @@ func Start(cfg Config) *Session {
 	}
 	s.journal = store.Open(cfg.Files, s.warn)
 	s.recording = newRecording(s.journal, s.fold, header, cfg.DiskLimit)
-	s.flushNow()
+	s.flushToDisk()
 	s.pumped = guard.Go("recording", s.warn, s.pump)
 	return s
 }
@@ -99,8 +99,14 @@ func (s *Session) warn(note string) {
 func (s *Session) Fail(reason string) {
 	s.failed.Do(func() {
 		s.Recorder.Add(profile.Record{Failure: reason})
-		s.flushSoon()
+		s.flushToDisk()
 	})
+}
+
+// flushToDisk is for moments after which a program often exits at once.
+func (s *Session) flushToDisk() {
+	s.flushNow()
+	s.journal.Settle()
 }
 
 func (s *Session) flushSoon() {
@@ -175,7 +181,7 @@ func (s *Session) Report() *profile.Run {
 		}
 	})
 	run := s.snapshot()
-	if s.Recorder.UsedAfterClose() {
+	if s.Recorder.UsedAfterStop() {
 		run.Notes = append(run.Notes, "the profile was used after Stop; that was not recorded")
 	}
 	return run
@@ -211,10 +217,11 @@ func (s *Session) Stop() error {
 
 func (s *Session) end() {
 	close(s.stop)
+	s.Recorder.Stop()
 	s.Sampler.Stop()
 	s.locked(func() {
 		s.ended = true
-		s.Recorder.Close(s.recording.add)
+		s.Recorder.Drain(s.recording.add)
 		s.recording.add(profile.Record{End: true})
 		s.recording.flush(true)
 	})

@@ -41,13 +41,13 @@ type Tree struct {
 	// Descriptors is how many the tree may still hold open.
 	Descriptors int
 
-	proc    string
-	members []*Member // parents before children
-	byPID   map[int]*Member
-	reader  Reader
-	walked  bool
-	owed    Usage // counted already, and due to show up in a parent's reaped figures
-	threads int
+	proc              string
+	members           []*Member // parents before children
+	byPID             map[int]*Member
+	reader            Reader
+	walked, childless bool
+	owed              Usage // counted already, and due to show up in a parent's reaped figures
+	threads           int
 	Totals
 }
 
@@ -61,6 +61,7 @@ type Totals struct {
 	RunQueue, BusyThreads int64
 	HasSchedstat          bool
 	Unsettled             bool // a child is new, and worth another look soon
+	Orphans               bool // the root has descendants but no children
 	Truncated             bool // a cap left processes or threads out
 	NoChildrenFile        bool
 }
@@ -166,6 +167,7 @@ func (t *Tree) Walk(root int, elapsed int64) {
 		}
 	}
 	t.members = slices.DeleteFunc(t.members, func(m *Member) bool { return t.byPID[m.PID] != m })
+	t.Orphans = t.childless && len(t.members) > 1
 	if t.walked {
 		reaped = reaped.over(t.owed)
 		t.Children = t.Children.plus(used).plus(reaped.over(departed))
@@ -197,6 +199,7 @@ func (t *Tree) visit(m *Member, isRoot bool, elapsed int64) bool {
 	hasChildren := true
 	if isRoot && t.Self != nil {
 		m.reaped, hasChildren = t.Self()
+		t.childless = !hasChildren
 	} else {
 		m.reaped.CPU, m.reaped.Minor, m.reaped.Major = stat.ReapedCPU, stat.ReapedMinor, stat.ReapedMajor
 		// This file does not tell a process's own traffic from that of the reaped.

@@ -60,6 +60,15 @@ const (
 	RequestBusy = "request_busy" // the same, summed over requests
 )
 
+// Of children that were waited for, at phase edges with no child alive.
+const (
+	ReapedCPU     = "reaped_cpu"
+	ReapedMinor   = "reaped_minor_faults"
+	ReapedMajor   = "reaped_major_faults"
+	ReapedRead    = "reaped_read"
+	ReapedWritten = "reaped_written"
+)
+
 // Of the process tree and its machine, in the slow and blocking lanes.
 const (
 	PSS              = "pss"
@@ -120,14 +129,26 @@ const (
 	NVLinkSent     = "nvlink_sent"
 )
 
+// ReadAtEdges reports whether a counter of the process is read as groups open and close.
+func ReadAtEdges(name string) bool {
+	switch name {
+	case CPU, SystemCPU, MinorFaults, MajorFaults, Read, Written, Sleeps, Preemptions,
+		Allocated, GCCycles, GCCPU, MutexWait, ReapedCPU, ReapedMinor, ReapedMajor, ReapedRead, ReapedWritten:
+		return true
+	}
+	return false
+}
+
 // KindOf returns the kind of a series.
 func KindOf(source, name string) Kind {
 	if source == GaugeSource {
 		return Gauge
 	}
+	if ReadAtEdges(name) {
+		return Counter
+	}
 	switch name {
-	case CPU, SystemCPU, MinorFaults, MajorFaults, Read, Written, Sleeps, Preemptions,
-		Allocated, GCCycles, GCCPU, MutexWait, Tokens, RequestWall, RequestBusy,
+	case Tokens, RequestWall, RequestBusy,
 		ChildrenCPU, ChildrenRead, ChildrenWritten, ChildrenMinor, ChildrenMajor,
 		RunQueue, BusyThreads, OtherCPU, StolenCPU, Periods, ThrottledPeriods, Throttled,
 		Refaulted, OOMKills, SwapIn, SwapOut, CPUPressure, MemoryPressure, IOPressure,

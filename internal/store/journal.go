@@ -12,8 +12,9 @@ const (
 	// maxQueued bounds the compressed bytes that wait for a stalled disk.
 	maxQueued = 2 << 20
 	// openWait and closeWait are how long a stalled disk can hold up Start and Stop.
-	openWait  = time.Second
-	closeWait = 3 * time.Second
+	openWait   = time.Second
+	closeWait  = 3 * time.Second
+	settleWait = 100 * time.Millisecond
 )
 
 // ErrStalled is the error while the disk does not answer.
@@ -39,6 +40,7 @@ type Journal struct {
 	mu       sync.Mutex
 	chunks   []Chunk
 	queued   int
+	waiters  []chan struct{}
 	replace  map[string][]byte
 	hole     bool  // a chunk was lost, and no whole one has been queued since
 	lost     error // why; it stands until a whole chunk is written
@@ -112,6 +114,19 @@ func (j *Journal) Replace(name string, data []byte) {
 	})
 }
 
+// Settle waits briefly for what is queued to be written.
+func (j *Journal) Settle() {
+	settled, working := make(chan struct{}), false
+	j.send(func() {
+		if working = j.opened && j.fatal == nil && !j.closing; working {
+			j.waiters = append(j.waiters, settled)
+		}
+	})
+	if working {
+		guard.Wait(settleWait, settled)
+	}
+}
+
 // Lost returns why the recording needs a whole chunk to go on, or nil.
 func (j *Journal) Lost() (err error) {
 	j.locked(func() {
@@ -150,8 +165,13 @@ func (j *Journal) Close() error {
 func (j *Journal) run() {
 	for closing := false; !closing; {
 		<-j.wake
-		j.locked(func() { closing = j.closing })
-		for j.writeChunk() {
+		var waiters []chan struct{}
+		j.locked(func() { closing, waiters, j.waiters = j.closing, j.waiters, nil })
+		for more := true; more; {
+			more = j.writeChunk()
+		}
+		for _, settled := range waiters {
+			close(settled)
 		}
 		j.writeFiles()
 	}
