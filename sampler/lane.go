@@ -41,7 +41,7 @@ func (s *Sampler) startLane(l *lane) <-chan struct{} {
 		for {
 			select {
 			case <-l.wake:
-				if !time.Now().Before(l.rest) {
+				if !time.Now().Before(l.rest) && !s.stopping() {
 					l.run()
 				}
 			case <-s.stop:
@@ -57,6 +57,15 @@ func (s *Sampler) startLane(l *lane) <-chan struct{} {
 		l.done = first
 	}
 	return first
+}
+
+func (s *Sampler) stopping() bool {
+	select {
+	case <-s.stop:
+		return true
+	default:
+		return false
+	}
 }
 
 func (l *lane) run() {

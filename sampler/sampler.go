@@ -154,13 +154,12 @@ func (s *Sampler) note(note string) { s.sink.Add(profile.Record{Note: note}) }
 func (s *Sampler) spawn(what string, f func()) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	select {
-	case <-s.stop:
+	if s.stopping() {
 		return nil
-	default:
-		s.done = append(s.done, guard.Go(what, s.note, f))
-		return s.done[len(s.done)-1]
 	}
+	done := guard.Go(what, s.note, f)
+	s.done = append(s.done, done)
+	return done
 }
 
 func period(hz float64) time.Duration { return time.Duration(float64(time.Second) / hz) }
