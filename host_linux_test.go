@@ -174,6 +174,9 @@ func TestOOMKill(t *testing.T) {
 	run := load(t, dir)
 	checkInterrupted(t, run, 200*mib, 30*mib)
 	testenv.Near(t, "the limit", run.Host.MemoryLimitBytes, 200*mib, 0)
+	if f := run.Diagnosis.Findings; len(f) == 0 || f[0].Rule != "oom_killed" || f[0].Group != "decode" {
+		t.Errorf("findings = %+v, want oom_killed in decode", f)
+	}
 }
 
 // smallDisk has the kernel refuse writes past 4 kB, as a full disk does.

@@ -60,8 +60,8 @@ func outsideModule(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := testenv.Tree(t.TempDir(), files)
 	goTool(t, dir, nil, "mod", "init", "example.com/outside")
-	goTool(t, dir, nil, "mod", "edit", "-replace", module+"="+testenv.Must(os.Getwd()))
-	goTool(t, dir, nil, "get", module)
+	goTool(t, dir, nil, "mod", "edit", "-require", module+"@v0.0.0", "-replace", module+"="+testenv.Must(os.Getwd()))
+	goTool(t, dir, nil, "mod", "tidy")
 	return dir
 }
 

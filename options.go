@@ -3,6 +3,7 @@ package scope
 import (
 	"slices"
 
+	"github.com/scope/scope/diagnose"
 	"github.com/scope/scope/internal/live"
 )
 
@@ -42,4 +43,28 @@ func WithDiskLimit(bytes int64) Option {
 // do, and the profile goes on without it.
 func WithGPUs(cards ...string) Option {
 	return Option{func(c *live.Config) { c.Sampler.GPUs = slices.Clone(cards) }}
+}
+
+// WithModel names the model's file, or its folder of shards. The run then has
+// its size, how much of it was cached and, for GGUF and safetensors, the bytes
+// that each token reads. Start the profile before loading it.
+func WithModel(path string) Option {
+	return Option{func(c *live.Config) { c.Model = path }}
+}
+
+// WithMemoryBandwidth gives the speed at which this machine reads memory. With
+// [WithModel], that sets the limit that decoding on the CPU is compared with.
+// A GPU's bandwidth is read from the card.
+func WithMemoryBandwidth(bytesPerSecond float64) Option {
+	return Option{func(c *live.Config) { c.Sampler.Bandwidth = bytesPerSecond }}
+}
+
+// WithRules adds rules of the program's own to the diagnosis.
+func WithRules(rules ...diagnose.Rule) Option {
+	return Option{func(c *live.Config) { c.Rules = append(c.Rules, rules...) }}
+}
+
+// WithoutRules silences the rules with these identifiers.
+func WithoutRules(ids ...string) Option {
+	return Option{func(c *live.Config) { c.Silenced = append(c.Silenced, ids...) }}
 }

@@ -38,6 +38,7 @@ type state struct {
 	Header  profile.Header   `json:"header"`
 	Host    profile.Host     `json:"host"`
 	Devices []profile.Device `json:"devices,omitempty"`
+	Model   *profile.Model   `json:"model,omitzero"`
 	Notes   []string         `json:"notes,omitempty"`
 	Failure string           `json:"failure,omitempty"`
 	Ended   bool             `json:"ended,omitzero"`
@@ -52,6 +53,10 @@ type state struct {
 	Groups   []*group        `json:"groups"`
 	Phases   []profile.Phase `json:"phases,omitempty"`
 	Requests *profile.Tally  `json:"requests,omitzero"`
+
+	Stalls  stalls  `json:"stalls,omitzero"`
+	Troughs troughs `json:"troughs,omitzero"`
+	Levels  levels  `json:"levels,omitzero"`
 }
 
 // New returns a Fold of no records.
@@ -85,6 +90,8 @@ func (f *Fold) Add(r profile.Record) error {
 		f.Host = *r.Host
 	case r.Device != nil && len(f.Devices) < maxDevices:
 		f.Devices = append(f.Devices, *r.Device)
+	case r.Model != nil:
+		f.Model = r.Model
 	case r.Note != "":
 		f.note(r.Note)
 	case r.Failure != "" && f.Failure == "":
@@ -108,18 +115,26 @@ func (f *Fold) tick(t *profile.Tick) {
 	f.Now += elapsed
 	if t.Paced {
 		f.Paced++
+		f.Stalls.paced(f.LastPaced, f.Now, f.Header.FastHz)
 		f.MaxGap = max(f.MaxGap, f.Now-f.LastPaced)
 		f.LastPaced = f.Now
 	}
 	for i := range t.Groups {
 		if g := f.group(t.Groups[i].Group); g != nil {
+			f.Troughs.Phases += t.Groups[i].Begun
 			g.apply(&t.Groups[i])
+			f.Stalls.activity(g, &t.Groups[i])
 		}
 	}
 	for _, g := range f.Groups {
 		g.carry(elapsed, t.Overlap)
 	}
 	f.readings(t)
+	f.followStalls(t)
+	if t.Source == "" {
+		f.Levels.add(t.Values)
+		f.followTroughs(t.Values)
+	}
 }
 
 func (f *Fold) group(name string) *group {
@@ -146,6 +161,9 @@ func (f *Fold) batch(b *profile.Batch) {
 			g.Durations.Merge(durations)
 		}
 	}
+	for _, gap := range b.Gaps {
+		f.addGap(gap)
+	}
 	if b.Requests != nil {
 		if f.Requests == nil {
 			f.Requests = &profile.Tally{}
@@ -168,7 +186,7 @@ func (f *Fold) restore(data []byte) error {
 	if err := json.Unmarshal(data, &s); err != nil {
 		return fmt.Errorf("reading a checkpoint: %w", err)
 	}
-	if len(s.Groups) == 0 || len(s.Groups) > maxGroups || slices.Contains(s.Groups, nil) || len(s.Series) > maxSeries {
+	if len(s.Groups) == 0 || len(s.Groups) > maxGroups || slices.Contains(s.Groups, nil) || len(s.Series) > maxSeries || !s.Stalls.valid() {
 		return errors.New("reading a checkpoint: its groups or series are malformed")
 	}
 	f.state = s

@@ -29,6 +29,7 @@ func (f *Fold) gpus(g *group, tokens *int64) (out []profile.GPU) {
 			MemoryRiseBytes:        whole(v.overBaseline(series.Memory)),
 			MemoryEndBytes:         whole(v.last(series.Memory)),
 			ProcessMemoryPeakBytes: whole(v.peak(series.ProcessMemory)),
+			ProcessMemoryEndBytes:  whole(v.last(series.ProcessMemory)),
 			OtherProcessesPeak:     whole(v.peak(series.OtherProcesses)),
 			SystemMemoryPeakBytes:  whole(v.peak(series.SystemMemory)),
 			UtilizationMean:        v.settled(series.Utilization),

@@ -14,8 +14,10 @@ type group struct {
 	Since   int64   `json:"since,omitzero"`
 	Until   int64   `json:"until,omitzero"`
 	// Duty is its share of the recent past, which fades over the settling time.
-	Duty      float64        `json:"duty,omitzero"`
-	DutyMark  int64          `json:"duty_mark,omitzero"` // its wall time when Duty was last updated
+	Duty     float64 `json:"duty,omitzero"`
+	DutyMark int64   `json:"duty_mark,omitzero"` // its wall time when Duty was last updated
+	// Before is when it had last closed, as it opened at Since.
+	Before    int64          `json:"before,omitzero"`
 	Durations profile.Sketch `json:"durations,omitzero"`
 	// Cells holds its share of each of state.Series.
 	Cells []cell `json:"cells,omitempty"`
@@ -29,6 +31,11 @@ func (g *group) apply(a *profile.Activity) {
 	g.Wall += a.Wall
 	g.Busy += float64(a.Busy)
 	g.Overlap += a.Overlap
+	if a.Since != g.Since {
+		if g.Before = g.Until; a.Begun > 1 || g.Open > 0 { // it closed within this tick
+			g.Before = a.Since
+		}
+	}
 	g.Open, g.Since, g.Until = a.Open, a.Since, a.Until
 	g.applied = true
 }

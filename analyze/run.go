@@ -9,7 +9,7 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// Run returns the run so far, without its diagnosis. If the records have not
+// Run returns the run so far, with its stalls but no causes for them. If the records have not
 // ended, its status is running if live, and otherwise interrupted.
 func (f *Fold) Run(live bool) *profile.Run {
 	h := f.Header
@@ -24,10 +24,15 @@ func (f *Fold) Run(live bool) *profile.Run {
 		DurationS: float64(f.Now) / 1e9,
 		Host:      f.Host,
 		Devices:   append([]profile.Device{}, f.Devices...),
+		Growth:    f.Troughs.growth(),
+		Diagnosis: profile.Diagnosis{Stalls: f.worstStalls()},
 		Disks:     f.disks(),
 		Sampler:   f.sampler(),
 		Phases:    f.phases(),
 		Groups:    map[string]*profile.Group{},
+	}
+	if f.Model != nil {
+		run.Model = ptr(*f.Model)
 	}
 	run.Host.Env = maps.Clone(f.Host.Env)
 	run.MachineBefore, run.MachineAfter = f.machine()
@@ -35,6 +40,7 @@ func (f *Fold) Run(live bool) *profile.Run {
 	var output int64
 	if f.Requests != nil {
 		run.Throughput = ptr(f.Requests.Throughput())
+		run.Throughput.ByConcurrency = f.Levels.list()
 		output = run.Throughput.OutputTokens
 	}
 	run.Total = f.figures(f.Groups[0], output)
@@ -120,4 +126,15 @@ func (f *Fold) phases() []profile.Phase {
 		}
 	}
 	return phases
+}
+
+// CountOwnKill adds to an interrupted run the OOM kill that ended it, given the
+// cgroup's count of kills since. A later kill may have been another process's,
+// so it counts only if this one held at least half of the limit.
+func (f *Fold) CountOwnKill(run *profile.Run, kills int64) {
+	first, last := view{f: f}.stream(series.OOMKills)
+	held, limit := run.Total.Memory.RSSEndBytes, run.Host.MemoryLimitBytes
+	if last != nil && float64(kills) > *last && held != nil && limit != nil && *held >= *limit/2 {
+		run.Total.Memory.OOMKills = ptr(int64(*last-*first) + 1)
+	}
 }

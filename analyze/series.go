@@ -139,6 +139,9 @@ func (c *cell) add(g *group, st step) {
 	case series.Counter:
 		c.addRise(max(st.value-st.prev, 0), float64(open), float64(st.span))
 	case series.Level:
+		if g.openThrough(st.from, st.now) {
+			c.see(st.value)
+		}
 		if filled {
 			c.Sum += st.value - st.prev
 			c.Time += float64(open)

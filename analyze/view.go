@@ -100,10 +100,12 @@ func (v view) sharp(name string) bool {
 // around a group, which need not be the group's own doing.
 func (v view) rate(name string) *float64 {
 	c := v.cell(name)
-	if c.covered() < minRateTime {
+	// Many brief phases are a fair sample of the time around them; a few are not.
+	const many = 10
+	rise, own := c.rise()
+	if c.covered() < minRateTime || (!own && v.g.Count < many) {
 		return nil
 	}
-	rise, _ := c.rise()
 	return ptr(rise / c.covered())
 }
 

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"math"
 	"reflect"
 	"strconv"
 	"strings"
@@ -30,6 +31,9 @@ func (s *Subject) cite(figures []any) []profile.Evidence {
 		case v.CanInt():
 			e.Value = float64(v.Int())
 		default:
+			continue
+		}
+		if math.IsNaN(e.Value) || math.IsInf(e.Value, 0) {
 			continue
 		}
 		// Most figures are the group's own, and a run can have hundreds of groups.

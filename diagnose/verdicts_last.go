@@ -1,13 +1,12 @@
 package diagnose
 
 import (
-	"fmt"
-
 	"github.com/scope/scope/internal/text"
 )
 
-// minWall is the least time in which a group is judged, in seconds.
-const minWall = 0.05
+// minWall is the least time in which a group is judged, in seconds, and
+// minGPUWall the same for one that uses a card.
+const minWall, minGPUWall = 0.05, 0.5
 
 // lastVerdicts are for groups that no cause explains.
 var lastVerdicts = []Rule{tooShort, unknown}
@@ -15,10 +14,10 @@ var lastVerdicts = []Rule{tooShort, unknown}
 var tooShort = Rule{
 	ID: "too_short", Kind: Verdict, Title: "too short to judge",
 	Doc:       "The group was open for too little time to tell what limited it. Its figures still stand.",
-	Threshold: "Under 50 ms in all: the kernel books a running thread's CPU time only every 1 to 10 ms.",
+	Threshold: "Under 50 ms in all: the kernel books a running thread's CPU time only every 1 to 10 ms. Under 0.5 s with a card in use: it averages its utilization over about that long.",
 	Advice:    "repeat the work, or put these phases in a larger group",
 	Check: func(s *Subject) *Match {
-		if s.Group.WallS >= minWall {
+		if s.Group.WallS >= minWall && (s.Group.WallS >= minGPUWall || !s.gpuUnread()) {
 			return nil
 		}
 		return &Match{Detail: "open for " + text.Seconds(s.Group.WallS), Figures: []any{&s.Group.WallS}}
@@ -35,9 +34,13 @@ var unknown = Rule{
 		if cores == nil || limit == nil {
 			return &Match{Detail: "its CPU time was not measured", Advice: "see the notes for what could not be read"}
 		}
-		return &Match{
-			Detail:  fmt.Sprintf("%s of %s cores were busy, which is neither idle nor full", text.Cores(*cores), text.Cores(*limit)),
-			Figures: []any{cores, limit},
+		m := match(0, "%s of %s cores were busy", text.Cores(*cores), text.Cores(*limit)).cite(cores, limit)
+		if busiest := s.busiestCard(); busiest != nil {
+			m.Detail += ", and a card for " + text.Percent(*busiest.UtilizationMean) + " of the time"
+			m.cite(busiest.UtilizationMean)
+		} else if s.gpuUnread() {
+			m.Detail += ", but a card was in use and its utilization is not known"
 		}
+		return m
 	},
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"os"
+	"sync"
 	"sync/atomic"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -27,7 +29,7 @@ type nvmlDevice struct {
 
 	memory, utilization, instantPower, meanPower, clocks, temperature, reasons query
 	processes, nvlink, lanes, energy, pcie                                     query
-	oldReasons                                                                 bool
+	matched, oldReasons                                                        bool
 	gpm                                                                        gpm
 }
 
@@ -183,8 +185,14 @@ func (d *nvmlDevice) field(id, scope uint32) (uint64, nvml.Return) {
 	}
 }
 
-// readProcesses says nothing unless one of the PIDs is ours: in a container
-// they may be the host's, and then no match does not mean no memory.
+// seesHostPIDs compares with the number that Linux gives its first PID namespace.
+var seesHostPIDs = sync.OnceValue(func() bool {
+	namespace, _ := os.Readlink("/proc/self/ns/pid")
+	return namespace == "pid:[4026531836]"
+})
+
+// readProcesses gives no memory until one of the PIDs has been ours: in a
+// container they may be the host's, and then no match does not mean no memory.
 func (d *nvmlDevice) readProcesses(r *Reading) {
 	d.ask(r, &d.processes, "per-process GPU memory", func() nvml.Return {
 		processes, code := d.handle.GetComputeRunningProcesses()
@@ -197,10 +205,13 @@ func (d *nvmlDevice) readProcesses(r *Reading) {
 				known = known && p.UsedGpuMemory != math.MaxUint64
 			}
 		}
-		if ours > 0 {
+		if d.matched = d.matched || ours > 0; code != nvml.SUCCESS {
+			return code
+		}
+		if d.matched || seesHostPIDs() {
 			r.add(series.OtherProcesses, float64(len(processes)-ours))
 		}
-		if ours > 0 && known {
+		if d.matched && known {
 			r.add(series.ProcessMemory, float64(memory))
 		}
 		return code

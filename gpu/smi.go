@@ -87,12 +87,11 @@ func (p *smi) start(path string) error {
 		// The child dies with the thread that started it, so that must outlive it.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		err := p.cmd.Start()
+		forget, err := procfs.StartHelper(p.cmd)
 		if started <- err; err != nil {
 			return
 		}
-		procfs.Helpers.Store(p.cmd.Process.Pid, true)
-		defer procfs.Helpers.Delete(p.cmd.Process.Pid)
+		defer forget()
 		for lines := bufio.NewScanner(out); lines.Scan(); {
 			p.take(lines.Text())
 		}

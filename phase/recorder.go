@@ -61,7 +61,7 @@ type queue struct {
 func newQueue() *queue {
 	return &queue{
 		ticks:  make([]profile.Tick, 0, 256),
-		values: make(profile.Values, 0, 8192),
+		values: make(profile.Values, 0, 10000),
 		groups: make([]profile.Activity, 0, 256),
 	}
 }
@@ -209,7 +209,7 @@ func (r *Recorder) Drain(yield func(profile.Record)) {
 	for i := range q.ticks {
 		yield(profile.Record{Tick: &q.ticks[i]})
 	}
-	if batch.Phases != nil || batch.Durations != nil || batch.Requests != nil {
+	if batch.Phases != nil || batch.Durations != nil || batch.Requests != nil || batch.Gaps != nil {
 		yield(profile.Record{Batch: &batch})
 	}
 }
@@ -220,7 +220,7 @@ func (r *Recorder) take() (q *queue, others []profile.Record, batch profile.Batc
 	r.cutMu.Lock()
 	defer r.cutMu.Unlock()
 	now := r.now()
-	batch.Requests = r.requests.drain(now)
+	r.requests.drain(now, &batch)
 
 	r.mu.Lock()
 	defer r.mu.Unlock()

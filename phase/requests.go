@@ -1,6 +1,8 @@
 package phase
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 
 	"github.com/scope/scope/internal/series"
@@ -20,10 +22,12 @@ type requests struct {
 	running int64 // open requests, warm-ups apart
 	now     int64
 	tally   profile.Tally // since the last drain
+	gaps    []profile.Gap // likewise
+	usual   int64         // the usual gap of the last request that had one
 
 	// Since the start, for ticks.
-	tokens, wall int64
-	busy         float64
+	tokens, ended, wall int64
+	busy                float64
 }
 
 func (q *requests) advance(now int64) {
@@ -49,6 +53,7 @@ func (q *requests) begin(t *Timer) {
 		return
 	}
 	q.advance(t.stream.start)
+	t.first, t.stream.expected = q.running+q.ended == 0, q.usual
 	q.running++
 	if len(q.open) < maxTracked {
 		t.tracked = len(q.open)
@@ -70,21 +75,44 @@ func (q *requests) end(t *Timer) {
 	}
 	q.advance(t.end)
 	q.running--
+	q.ended++
 	if i, last := t.tracked, len(q.open)-1; i >= 0 {
 		q.open[i] = q.open[last]
 		q.open[i].tracked = i
 		q.open[last], q.open = nil, q.open[:last]
 	}
-	q.report(t, t.stream.tokens())
+	q.report(t)
 	t.stream.addUsage(&q.tally)
 	if ok {
 		t.stream.addTimings(&q.tally)
 		q.tally.Latency.Add(t.end - t.stream.start)
+		q.usual = t.stream.usual()
+		if t.first && t.stream.chunks > 0 {
+			q.tally.FirstTTFT, q.tally.FirstPrompt = t.stream.first-t.stream.start, t.stream.prompt
+		}
 	}
 }
 
-// report brings the totals up to a timer's count of tokens.
-func (q *requests) report(t *Timer, tokens int64) {
+// keepGap keeps the longest few. One pause stalls every open stream, and is kept once.
+func (q *requests) keepGap(gap profile.Gap) {
+	const kept = 8
+	i := slices.IndexFunc(q.gaps, func(g profile.Gap) bool { return g.From < gap.To && gap.From < g.To })
+	length := func(g profile.Gap) int64 { return g.To - g.From }
+	if i < 0 {
+		q.gaps = append(q.gaps, gap)
+	} else if length(gap) > length(q.gaps[i]) {
+		q.gaps[i] = gap
+	}
+	slices.SortFunc(q.gaps, func(a, b profile.Gap) int { return cmp.Compare(length(b), length(a)) })
+	q.gaps = q.gaps[:min(len(q.gaps), kept)]
+}
+
+// report brings the totals up to date with a timer.
+func (q *requests) report(t *Timer) {
+	tokens, worst := t.progress()
+	if worst.To > 0 {
+		q.keepGap(worst)
+	}
 	q.tally.OutputTokens += tokens - t.reported
 	q.tokens += max(tokens-t.reported, 0)
 	t.reported = tokens
@@ -93,7 +121,7 @@ func (q *requests) report(t *Timer, tokens int64) {
 func (q *requests) catchUp(now int64) {
 	q.advance(now)
 	for _, t := range q.open {
-		q.report(t, t.tokens())
+		q.report(t)
 	}
 }
 
@@ -108,6 +136,8 @@ func (q *requests) appendCounters(dst profile.Values, now int64, limit int) prof
 	q.catchUp(now)
 	return append(dst,
 		profile.Value{Name: series.Tokens, V: float64(q.tokens)},
+		profile.Value{Name: series.Requests, V: float64(q.ended)},
+		profile.Value{Name: series.OpenRequests, V: float64(q.running)},
 		profile.Value{Name: series.RequestWall, V: float64(q.wall)},
 		profile.Value{Name: series.RequestBusy, V: q.busy})
 }
@@ -122,15 +152,14 @@ func (q *requests) stop(now int64) (untracked int64) {
 	return untracked
 }
 
-// drain returns what changed since the last drain, or nil.
-func (q *requests) drain(now int64) *profile.Tally {
+// drain moves what changed since the last drain into b.
+func (q *requests) drain(now int64, b *profile.Batch) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.catchUp(now)
-	if q.tally == (profile.Tally{}) {
-		return nil
+	if q.tally != (profile.Tally{}) {
+		taken := q.tally
+		b.Requests, q.tally = &taken, profile.Tally{}
 	}
-	taken := q.tally
-	q.tally = profile.Tally{}
-	return &taken
+	b.Gaps, q.gaps = q.gaps, nil
 }

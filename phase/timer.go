@@ -32,7 +32,8 @@ type Timer struct {
 
 	r      *Recorder
 	warmup bool
-	// These two belong to requests.mu.
+	// These belong to requests.mu.
+	first    bool  // the profile's first, warm-ups apart
 	tracked  int   // position in requests.open, or -1
 	reported int64 // tokens already counted in the totals
 }
@@ -157,12 +158,13 @@ func (t *Timer) End(err error) {
 	}
 }
 
-// tokens returns the output so far.
-func (t *Timer) tokens() int64 {
+// progress returns the output so far, and the worst stall since it was last asked.
+func (t *Timer) progress() (tokens int64, worst profile.Gap) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.collect()
-	return t.stream.tokens()
+	worst, t.stream.worst = t.stream.worst, profile.Gap{}
+	return t.stream.tokens(), worst
 }
 
 // Summary returns this request's own figures, so far or in the end. Unlike a

@@ -40,9 +40,29 @@ type Finding struct {
 type Stall struct {
 	AtS      float64    `json:"at_s"`             // When the gap began, since the start of the run.
 	GapMS    float64    `json:"gap_ms"`           // Its length.
+	UsualMS  float64    `json:"usual_ms"`         // Its stream's mean gap until then.
+	During   During     `json:"during"`           // What was measured meanwhile.
 	Cause    string     `json:"cause"`            // The identifier of what filled it.
 	Detail   string     `json:"detail,omitempty"` // The evidence as a sentence.
 	Evidence []Evidence `json:"evidence"`         // The figures behind it.
+}
+
+// During is what was measured in a stall. The figures of the slow lane cover
+// the half second or so around it.
+type During struct {
+	CPUMS          *float64 `json:"cpu_ms,omitzero"`           // CPU time of the main process.
+	SystemMS       *float64 `json:"system_ms,omitzero"`        // Its time in the kernel.
+	GCMS           *float64 `json:"gc_ms,omitzero"`            // CPU time of the Go collections that ended.
+	MinorFaults    *int64   `json:"minor_faults,omitzero"`     // Page faults served from memory.
+	MajorFaults    *int64   `json:"major_faults,omitzero"`     // Page faults that waited for storage.
+	ReadBytes      *int64   `json:"read_bytes,omitzero"`       // Read from storage.
+	SamplerGapMS   *float64 `json:"sampler_gap_ms,omitzero"`   // Time for which the sampler's ticks were overdue.
+	ThrottledMS    *float64 `json:"throttled_ms,omitzero"`     // Time held back by the CPU quota (slow lane).
+	RunQueueMS     *float64 `json:"run_queue_ms,omitzero"`     // Time that threads waited for a core (slow lane).
+	OtherCPUMS     *float64 `json:"other_cpu_ms,omitzero"`     // CPU time of other processes (slow lane).
+	GPUThrottledMS *float64 `json:"gpu_throttled_ms,omitzero"` // Time with a card slowed by heat or its brake.
+	Phase          string   `json:"phase,omitempty"`           // The group that opened for the gap, and was closed before it.
+	PhaseMS        *float64 `json:"phase_ms,omitzero"`         // That group's time in the gap.
 }
 
 // Evidence is one figure of run.json.

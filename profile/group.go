@@ -36,6 +36,7 @@ type Memory struct {
 	RSSEndBytes       *int64 `json:"rss_end_bytes,omitzero"`       // Resident memory at the group's last reading.
 	RSSGrowthBytes    *int64 `json:"rss_growth_bytes,omitzero"`    // Net change of resident and swapped memory.
 	AnonGrowthBytes   *int64 `json:"anon_growth_bytes,omitzero"`   // The same without file-backed pages.
+	AnonEndBytes      *int64 `json:"anon_end_bytes,omitzero"`      // The main process's anonymous and swapped memory at the group's last reading.
 	PSSPeakBytes      *int64 `json:"pss_peak_bytes,omitzero"`      // Most resident memory with shared pages counted once; sampled slowly.
 	HeapPeakBytes     *int64 `json:"heap_peak_bytes,omitzero"`     // Most memory in Go objects, garbage included.
 	GoPeakBytes       *int64 `json:"go_peak_bytes,omitzero"`       // Most memory held by the Go runtime.
@@ -64,6 +65,7 @@ type CPU struct {
 	OtherCores           *float64 `json:"other_cores,omitzero"`            // Mean cores, of those it may use, that other processes took.
 	StolenCores          *float64 `json:"stolen_cores,omitzero"`           // Mean cores that the hypervisor took.
 	ThrottledS           *float64 `json:"throttled_s,omitzero"`            // Time held back by the quota, summed over cores.
+	ThrottledCores       *float64 `json:"throttled_cores,omitzero"`        // The same over wall time.
 	ThrottledPeriodShare *float64 `json:"throttled_period_share,omitzero"` // Quota periods in which it was held back.
 	ThreadsPeak          *int64   `json:"threads_peak,omitzero"`           // Most threads.
 	ProcessesPeak        *int64   `json:"processes_peak,omitzero"`         // Most processes.
@@ -78,6 +80,8 @@ type GoRuntime struct {
 	AllocBytes     *int64   `json:"alloc_bytes,omitzero"`     // Allocated on the heap.
 	GCCycles       *int64   `json:"gc_cycles,omitzero"`       // Collections finished.
 	GCCPUS         *float64 `json:"gc_cpu_s,omitzero"`        // The runtime's estimate of their CPU time, without work on idle cores.
+	GCCores        *float64 `json:"gc_cores,omitzero"`        // The same over wall time.
+	MutexWaiters   *float64 `json:"mutex_waiters,omitzero"`   // Mean goroutines blocked on mutexes.
 	MutexWaitS     *float64 `json:"mutex_wait_s,omitzero"`    // Time blocked on mutexes, summed over goroutines.
 }
 
@@ -106,14 +110,15 @@ type Gauge struct {
 	Mean float64 `json:"mean"` // Weighted by time.
 }
 
-// A GPU is what one device did while a group was open. All but
-// ProcessMemoryPeakBytes cover every process on the device.
+// A GPU is what one device did while a group was open. All but the
+// process's own memory cover every process on the device.
 type GPU struct {
 	UUID                   string   `json:"uuid"`                               // The entry in devices.
 	MemoryPeakBytes        *int64   `json:"memory_peak_bytes,omitzero"`         // Most memory in use.
 	MemoryRiseBytes        *int64   `json:"memory_rise_bytes,omitzero"`         // That peak less the run's first reading.
 	MemoryEndBytes         *int64   `json:"memory_end_bytes,omitzero"`          // Memory in use at the group's last reading.
 	ProcessMemoryPeakBytes *int64   `json:"process_memory_peak_bytes,omitzero"` // Most memory held by this process tree.
+	ProcessMemoryEndBytes  *int64   `json:"process_memory_end_bytes,omitzero"`  // What it held at the group's last reading.
 	OtherProcessesPeak     *int64   `json:"other_processes_peak,omitzero"`      // Most processes from outside the tree on the device.
 	SystemMemoryPeakBytes  *int64   `json:"system_memory_peak_bytes,omitzero"`  // Most host memory mapped by an AMD device (GTT).
 	UtilizationMean        *float64 `json:"utilization_mean,omitzero"`          // Share of time with any kernel running.

@@ -14,6 +14,7 @@ type Record struct {
 	Header  *Header `json:"header,omitzero"`
 	Host    *Host   `json:"host,omitzero"` // replaces any earlier one
 	Device  *Device `json:"device,omitzero"`
+	Model   *Model  `json:"model,omitzero"`
 	Tick    *Tick   `json:"tick,omitzero"`
 	Batch   *Batch  `json:"batch,omitzero"`
 	Note    string  `json:"note,omitempty"`
@@ -34,6 +35,12 @@ type Header struct {
 	StartedAt time.Time `json:"started_at"`
 	FastHz    float64   `json:"fast_hz"`
 	SlowHz    float64   `json:"slow_hz"`
+	// Silenced lists the rules that the program switched off.
+	Silenced []string `json:"silenced,omitempty"`
+	// OOMFile counts the kills in the process's cgroup during boot BootID. A
+	// process cannot record its own kill, so a reader looks there.
+	OOMFile string `json:"oom_file,omitempty"`
+	BootID  string `json:"boot_id,omitempty"`
 }
 
 // A Tick cuts the run at one moment. It holds the readings taken then, and
@@ -77,4 +84,13 @@ type Batch struct {
 	// Durations are those of the phases that ended, by group.
 	Durations map[string]*Sketch `json:"durations,omitempty"`
 	Requests  *Tally             `json:"requests,omitzero"`
+	// Gaps are the worst stalls.
+	Gaps []Gap `json:"gaps,omitempty"`
+}
+
+// A Gap is a time between two chunks far above its stream's usual one.
+type Gap struct {
+	From  int64 `json:"from"`
+	To    int64 `json:"to"`
+	Usual int64 `json:"usual"`
 }

@@ -38,6 +38,7 @@ type Run struct {
 	DurationS float64   `json:"duration_s"`        // From the start to the last reading.
 
 	Host          Host     `json:"host"`                    // The machine, and the limits on the process.
+	Model         *Model   `json:"model,omitzero"`          // The model's files, if they were named.
 	Devices       []Device `json:"devices"`                 // The GPUs that were sampled.
 	Disks         []Disk   `json:"disks"`                   // The machine's physical disks.
 	MachineBefore Machine  `json:"machine_before,omitzero"` // The machine at the start.
@@ -49,6 +50,7 @@ type Run struct {
 	Total      Group             `json:"total"`               // The whole run.
 	Groups     map[string]*Group `json:"groups"`              // Each group of phases, by name.
 	Throughput *Throughput       `json:"throughput,omitzero"` // What the token timers saw.
+	Growth     *Growth           `json:"growth,omitzero"`     // Trends over repeated work, if there was enough.
 	Diagnosis  Diagnosis         `json:"diagnosis"`           // What limited the run.
 }
 
@@ -60,20 +62,21 @@ type Tool struct {
 
 // Host describes the machine, and what the process may use of it.
 type Host struct {
-	Hostname          string            `json:"hostname,omitempty"`            // The machine's name.
-	OS                string            `json:"os,omitempty"`                  // As GOOS.
-	Arch              string            `json:"arch,omitempty"`                // As GOARCH.
-	Kernel            string            `json:"kernel,omitempty"`              // The kernel's release.
-	CPUModel          string            `json:"cpu_model,omitempty"`           // The processor's name.
-	CPUCount          *int64            `json:"cpu_count,omitzero"`            // Logical processors in the machine.
-	CPULimitCores     *float64          `json:"cpu_limit_cores,omitzero"`      // The tighter of the affinity mask and the quota.
-	CPUQuotaCores     *float64          `json:"cpu_quota_cores,omitzero"`      // The tightest quota of the cgroup and its ancestors.
-	MemoryTotalBytes  *int64            `json:"memory_total_bytes,omitzero"`   // The machine's physical memory.
-	MemoryLimitBytes  *int64            `json:"memory_limit_bytes,omitzero"`   // The tightest limit of the machine, the cgroup and its ancestors.
-	MemoryLimitSource string            `json:"memory_limit_source,omitempty"` // What sets that limit: "machine" or "cgroup".
-	GoVersion         string            `json:"go_version,omitempty"`          // The Go release that built the program.
-	GOMAXPROCS        *int64            `json:"gomaxprocs,omitzero"`           // How many threads may run Go code at once.
-	Env               map[string]string `json:"env,omitempty"`                 // Those of a short list of tuning variables that are set.
+	Hostname                 string            `json:"hostname,omitempty"`                    // The machine's name.
+	OS                       string            `json:"os,omitempty"`                          // As GOOS.
+	Arch                     string            `json:"arch,omitempty"`                        // As GOARCH.
+	Kernel                   string            `json:"kernel,omitempty"`                      // The kernel's release.
+	CPUModel                 string            `json:"cpu_model,omitempty"`                   // The processor's name.
+	CPUCount                 *int64            `json:"cpu_count,omitzero"`                    // Logical processors in the machine.
+	CPULimitCores            *float64          `json:"cpu_limit_cores,omitzero"`              // The tighter of the affinity mask and the quota.
+	CPUQuotaCores            *float64          `json:"cpu_quota_cores,omitzero"`              // The tightest quota of the cgroup and its ancestors.
+	MemoryTotalBytes         *int64            `json:"memory_total_bytes,omitzero"`           // The machine's physical memory.
+	MemoryLimitBytes         *int64            `json:"memory_limit_bytes,omitzero"`           // The tightest limit of the machine, the cgroup and its ancestors.
+	MemoryLimitSource        string            `json:"memory_limit_source,omitempty"`         // What sets that limit: "machine" or "cgroup".
+	MemoryBandwidthBytesPerS *float64          `json:"memory_bandwidth_bytes_per_s,omitzero"` // The speed of reading memory, if it was given.
+	GoVersion                string            `json:"go_version,omitempty"`                  // The Go release that built the program.
+	GOMAXPROCS               *int64            `json:"gomaxprocs,omitzero"`                   // How many threads may run Go code at once.
+	Env                      map[string]string `json:"env,omitempty"`                         // Those of a short list of tuning variables that are set.
 }
 
 // A Device is one GPU, or one MIG instance.
@@ -135,4 +138,35 @@ type Dist struct {
 	P95   float64 `json:"p95"`   // Needs 20.
 	P99   float64 `json:"p99"`   // Needs 100.
 	Max   float64 `json:"max"`   // Exact.
+}
+
+// A Model is the file, or set of shards, that holds the weights.
+type Model struct {
+	Path          string   `json:"path"`                     // As it was named.
+	SizeBytes     int64    `json:"size_bytes"`               // Of all its files.
+	CachedShare   *float64 `json:"cached_share,omitzero"`    // How much was in the page cache at the start.
+	Disk          string   `json:"disk,omitempty"`           // The block device that it is on.
+	Format        string   `json:"format,omitempty"`         // "gguf" or "safetensors".
+	Architecture  string   `json:"architecture,omitempty"`   // As its header or configuration says.
+	Parameters    *int64   `json:"parameters,omitzero"`      // The elements of all its tensors.
+	BytesPerToken *int64   `json:"bytes_per_token,omitzero"` // The weights that one decode step reads.
+}
+
+// Growth is how the least memory in use changed over repeated work. The first
+// quarter of that work is taken as warm-up, and the rest is cut into six parts.
+type Growth struct {
+	Unit         string `json:"unit"`                   // What was repeated: "request", or else "phase".
+	Repeats      int64  `json:"repeats"`                // How many times in all.
+	Memory       *Trend `json:"memory,omitzero"`        // Anonymous and swapped memory, and that of children, in bytes.
+	Retained     *Trend `json:"retained,omitzero"`      // The same with Go's heap counted as what survived its last collection.
+	GPUMemory    *Trend `json:"gpu_memory,omitzero"`    // Summed over cards, in bytes.
+	Goroutines   *Trend `json:"goroutines,omitzero"`    // Goroutines.
+	OpenRequests *Trend `json:"open_requests,omitzero"` // Open requests, since rising load takes memory too.
+}
+
+// A Trend is the troughs of one figure.
+type Trend struct {
+	Troughs   []float64 `json:"troughs"`    // The lowest reading in each of the six parts.
+	PerRepeat float64   `json:"per_repeat"` // The change from the first to the last, for each repeat.
+	PerS      float64   `json:"per_s"`      // The same for each second.
 }

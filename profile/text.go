@@ -161,7 +161,8 @@ func (p *printer) findings(r *Run) {
 		p.indented(f.Summary, f.Advice)
 	}
 	p.section()
-	for _, s := range r.Diagnosis.Stalls {
+	const shownStalls = 3
+	for _, s := range r.Diagnosis.Stalls[:min(len(r.Diagnosis.Stalls), shownStalls)] {
 		p.line("stall of %s at %s: %s", text.Seconds(s.GapMS/1e3), text.Seconds(s.AtS), s.Cause)
 		p.indented(s.Detail)
 	}

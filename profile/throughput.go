@@ -18,6 +18,21 @@ type Throughput struct {
 	ITLMS            *Dist    `json:"itl_ms,omitzero"`              // Every gap between two chunks.
 	TPOTMS           *Dist    `json:"tpot_ms,omitzero"`             // For each request, the time per token after the first chunk.
 	LatencyMS        *Dist    `json:"latency_ms,omitzero"`          // From a request's start to its end.
+
+	FirstTTFTMS       *float64 `json:"first_ttft_ms,omitzero"`       // The TTFT of the first request to begin.
+	FirstPromptTokens *int64   `json:"first_prompt_tokens,omitzero"` // Its prompt.
+	Stalls            int64    `json:"stalls,omitzero"`              // Gaps of at least 5 times their stream's usual gap, and 50 ms more.
+	StalledShare      *float64 `json:"stalled_share,omitzero"`       // Their part of the streams' time after the first token.
+	GapByPosition     *Line    `json:"gap_by_position,omitzero"`     // The time per token against its position, within each request.
+	TTFTByPrompt      *Line    `json:"ttft_by_prompt,omitzero"`      // TTFT against the prompt's length.
+	ByConcurrency     []Level  `json:"by_concurrency,omitempty"`     // Throughput at each number of open requests, lowest first.
+}
+
+// A Level is the time spent with about the same number of requests open.
+type Level struct {
+	Requests         float64 `json:"requests"`            // The mean number open.
+	WallS            float64 `json:"wall_s"`              // Time at this level.
+	OutputTokensPerS float64 `json:"output_tokens_per_s"` // Over all of them.
 }
 
 // Requests counts requests by how they ended.
@@ -50,6 +65,14 @@ type Tally struct {
 	DecodeTokens int64   `json:"decode_tokens,omitzero"`
 	DecodeTime   float64 `json:"decode_time,omitzero"`
 
+	Stalls      int64   `json:"stalls,omitzero"`
+	StallTime   float64 `json:"stall_time,omitzero"`
+	FirstTTFT   int64   `json:"first_ttft,omitzero"`
+	FirstPrompt int64   `json:"first_prompt,omitzero"`
+	// GapFit has each request's points about that request's own means.
+	GapFit  Fit `json:"gap_fit,omitzero"`
+	TTFTFit Fit `json:"ttft_fit,omitzero"`
+
 	TTFT    Sketch `json:"ttft,omitzero"`
 	TTFO    Sketch `json:"ttfo,omitzero"`
 	ITL     Sketch `json:"itl,omitzero"`
@@ -77,6 +100,13 @@ func (t *Tally) Merge(o *Tally) {
 	t.ChunkTokens += o.ChunkTokens
 	t.DecodeTokens += o.DecodeTokens
 	t.DecodeTime += o.DecodeTime
+	t.Stalls += o.Stalls
+	t.StallTime += o.StallTime
+	if t.FirstTTFT == 0 {
+		t.FirstTTFT, t.FirstPrompt = o.FirstTTFT, o.FirstPrompt
+	}
+	t.GapFit.Merge(o.GapFit)
+	t.TTFTFit.Merge(o.TTFTFit)
 	t.TTFT.Merge(&o.TTFT)
 	t.TTFO.Merge(&o.TTFO)
 	t.ITL.Merge(&o.ITL)
@@ -96,9 +126,14 @@ func (t *Tally) Throughput() Throughput {
 		ITLMS:        t.ITL.Dist(),
 		TPOTMS:       t.TPOT.Dist(),
 		LatencyMS:    t.Latency.Dist(),
-	}
-	if prompt := t.PromptTokens; prompt > 0 {
-		out.PromptTokens = &prompt
+
+		PromptTokens:      positive(t.PromptTokens),
+		FirstTTFTMS:       ratio(float64(t.FirstTTFT), 1e6),
+		FirstPromptTokens: positive(t.FirstPrompt),
+		Stalls:            t.Stalls,
+		StalledShare:      ratio(t.StallTime, max(t.DecodeTime, t.StallTime)),
+		GapByPosition:     t.GapFit.line(false),
+		TTFTByPrompt:      t.TTFTFit.line(true),
 	}
 	out.OutputTokensPerS = ratio(float64(t.OutputTokens), out.WallS)
 	out.DecodeTokensPerS = ratio(float64(t.DecodeTokens), t.DecodeTime/1e9)
@@ -112,6 +147,13 @@ func (t *Tally) Throughput() Throughput {
 		out.TokenSource = "chunks"
 	}
 	return out
+}
+
+func positive(n int64) *int64 {
+	if n <= 0 {
+		return nil
+	}
+	return &n
 }
 
 func ratio(a, b float64) *float64 {

@@ -12,6 +12,8 @@ type goRuntime struct{ samples []metrics.Sample }
 
 const (
 	goObjects = iota
+	goLive
+	goStacks
 	goMapped
 	goReleased
 	goGoroutines
@@ -25,6 +27,8 @@ const (
 func newGoRuntime() *goRuntime {
 	return &goRuntime{[]metrics.Sample{
 		goObjects:    {Name: "/memory/classes/heap/objects:bytes"},
+		goLive:       {Name: "/gc/heap/live:bytes"},
+		goStacks:     {Name: "/memory/classes/heap/stacks:bytes"},
 		goMapped:     {Name: "/memory/classes/total:bytes"},
 		goReleased:   {Name: "/memory/classes/heap/released:bytes"},
 		goGoroutines: {Name: "/sched/goroutines:goroutines"},
@@ -53,6 +57,7 @@ func (g *goRuntime) append(dst profile.Values, anon int64) profile.Values {
 	}
 	held := v[goMapped] - v[goReleased]
 	dst.Add(series.Heap, v[goObjects])
+	dst.Add(series.LiveHeap, v[goLive]+v[goStacks])
 	dst.Add(series.GoMemory, held)
 	if anon >= 0 {
 		// A lower bound: pages that Go holds but never touched are not resident.

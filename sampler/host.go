@@ -66,6 +66,9 @@ func (s *Sampler) hostFacts() profile.Host {
 		host.MemoryTotalBytes = ptr(int64(m.Total))
 		host.MemoryLimitBytes, host.MemoryLimitSource = host.MemoryTotalBytes, "machine"
 	}
+	if s.cfg.Bandwidth > 0 {
+		host.MemoryBandwidthBytesPerS = ptr(s.cfg.Bandwidth)
+	}
 	for _, name := range tuning {
 		if value, set := os.LookupEnv(name); set {
 			if host.Env == nil {

@@ -33,6 +33,8 @@ type Config struct {
 	// Flush is called when the recording should reach the disk early. It must
 	// not block.
 	Flush func()
+	// Bandwidth is the machine's speed of reading memory in bytes a second, or 0.
+	Bandwidth float64
 	// GPUs chooses cards, as in gpu.Options.
 	GPUs []string
 	// Root is that of the file system; the default is "/".

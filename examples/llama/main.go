@@ -42,7 +42,7 @@ func main() {
 		log.Fatal("usage: YZMA_LIB=FOLDER go run . [flags] MODEL.gguf (README.md says where to get both)")
 	}
 
-	p := scope.Start(*out, scope.WithLabel(filepath.Base(s.model)))
+	p := scope.Start(*out, scope.WithLabel(filepath.Base(s.model)), scope.WithModel(s.model))
 	perf, err := run(s, os.Stderr)
 	p.Fail(err)
 	if stopErr := p.Stop(); err != nil || stopErr != nil {

@@ -3,6 +3,7 @@ package live
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/scope/scope/diagnose"
 	"github.com/scope/scope/internal/store"
@@ -29,7 +30,10 @@ type Config struct {
 	Command   []string
 	Sampler   sampler.Config
 	DiskLimit int64
-	Rules     []diagnose.Rule
+	// Model names the model's file or folder.
+	Model    string
+	Rules    []diagnose.Rule
+	Silenced []string
 	// Quiet keeps problems out of log/slog, for a caller that reports them itself.
 	Quiet bool
 	// Files replaces the directory.
@@ -59,6 +63,16 @@ func (c *Config) normalize() (notes []string) {
 		notes = append(notes, fmt.Sprintf("the disk limit must be at least 1 MiB, not %d bytes; 1 MiB is used", c.DiskLimit))
 		c.DiskLimit = minDiskLimit
 	}
+	if b := c.Sampler.Bandwidth; !(b >= 0 && b < 1e18) {
+		notes = append(notes, fmt.Sprintf("a memory bandwidth of %v bytes a second is not possible, and is ignored", b))
+		c.Sampler.Bandwidth = 0
+	}
+	for _, id := range c.Silenced {
+		if !slices.ContainsFunc(c.Rules, func(r diagnose.Rule) bool { return r.ID == id }) {
+			notes = append(notes, fmt.Sprintf("there is no rule %.64q to silence", id))
+		}
+	}
+	c.Rules = diagnose.Without(c.Rules, c.Silenced...)
 	c.Label = text.Clip(c.Label, maxLabel)
 	if c.Files == nil {
 		c.Files = store.OnDisk(c.Dir)

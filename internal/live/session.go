@@ -6,14 +6,17 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"os"
 	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/scope/scope/analyze"
 	"github.com/scope/scope/diagnose"
+	"github.com/scope/scope/internal/cgroup"
 	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/mask"
+	"github.com/scope/scope/internal/model"
 	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/phase"
 	"github.com/scope/scope/profile"
@@ -31,15 +34,15 @@ type Session struct {
 	Recorder *phase.Recorder
 	Sampler  *sampler.Sampler
 
-	cfg     Config
-	journal *store.Journal
-	flush   chan struct{}
-	stop    chan struct{}
-	pumped  <-chan struct{}
-	logged  sync.Once
-	failed  sync.Once
-	stopped sync.Once
-	stopErr error
+	cfg               Config
+	journal           *store.Journal
+	flush             chan struct{}
+	stop              chan struct{}
+	pumped, inspected <-chan struct{}
+	logged            sync.Once
+	failed            sync.Once
+	stopped           sync.Once
+	stopErr           error
 
 	mu        sync.Mutex
 	fold      *analyze.Fold
@@ -59,9 +62,13 @@ func Start(cfg Config) *Session {
 	header := &profile.Header{
 		Format: profile.Format, Tool: profile.Tool{Name: "scope", Version: Version()},
 		Label: cfg.Label, Command: mask.Args(cfg.Command), StartedAt: time.Now().UTC(),
-		FastHz: cfg.Sampler.FastHz, SlowHz: cfg.Sampler.SlowHz,
+		FastHz: cfg.Sampler.FastHz, SlowHz: cfg.Sampler.SlowHz, Silenced: cfg.Silenced,
 	}
+	header.OOMFile, header.BootID = cgroup.OOMWitness(os.Getpid())
 	s.Sampler.Start(s.Recorder)
+	if cfg.Model != "" {
+		s.inspectModel()
+	}
 	for _, note := range notes {
 		s.warn(note)
 	}
@@ -70,6 +77,21 @@ func Start(cfg Config) *Session {
 	s.flushToDisk()
 	s.pumped = guard.Go("recording", s.warn, s.pump)
 	return s
+}
+
+// inspectModel waits only for what must precede the load: how much is cached.
+func (s *Session) inspectModel() {
+	measured := make(chan struct{})
+	s.inspected = guard.Go("reading the model's header", s.Note, func() {
+		m, err := model.Inspect(s.cfg.Model, func() { close(measured) })
+		if m != nil {
+			s.Recorder.Add(profile.Record{Model: m})
+		}
+		if err != nil {
+			s.warn("the model: " + mask.Error(err))
+		}
+	})
+	guard.Wait(time.Second, measured)
 }
 
 // Version returns the version of this module in the running program.
@@ -219,6 +241,9 @@ func (s *Session) end() {
 	close(s.stop)
 	s.Recorder.Stop()
 	s.Sampler.Stop()
+	if s.inspected != nil && !guard.Wait(time.Second, s.inspected) {
+		s.Note("the model's header was still being read when the run ended")
+	}
 	s.locked(func() {
 		s.ended = true
 		s.Recorder.Drain(s.recording.add)

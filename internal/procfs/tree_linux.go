@@ -94,7 +94,7 @@ func (t *Tree) Members() []*Member { return t.members }
 func (m *Member) File(name string) string { return filepath.Join(m.dir, name) }
 
 func (t *Tree) adopt(pid int) {
-	if _, helper := Helpers.Load(pid); helper || t.byPID[pid] != nil {
+	if t.byPID[pid] != nil || isHelper(pid) {
 		return
 	}
 	if len(t.members) >= maxProcesses {
@@ -104,6 +104,12 @@ func (t *Tree) adopt(pid int) {
 	m := &Member{PID: pid, dir: filepath.Join(t.proc, strconv.Itoa(pid)), threads: map[int]*thread{}}
 	m.stat, m.io = t.file(m.File("stat")), t.file(m.File("io"))
 	t.members, t.byPID[pid] = append(t.members, m), m
+}
+
+func isHelper(pid int) bool {
+	helpersMu.Lock()
+	defer helpersMu.Unlock()
+	return helpers[pid]
 }
 
 func (t *Tree) file(path string) *File {
@@ -183,7 +189,7 @@ func (t *Tree) visit(m *Member, isRoot bool, elapsed int64) bool {
 		return true // out of descriptors, say: it may be read next time
 	}
 	stat, ok := ParseStat(data)
-	if _, helper := Helpers.Load(m.PID); !ok || helper || (m.seen && stat.Start != m.start) {
+	if !ok || (m.seen && stat.Start != m.start) {
 		return false
 	}
 	m.own = Usage{CPU: stat.CPU, Minor: stat.Minor, Major: stat.Major}

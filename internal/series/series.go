@@ -31,33 +31,36 @@ const (
 // Of the process, in the fast lane and at phase edges. Sizes are in bytes and
 // times in nanoseconds.
 const (
-	RSS         = "rss" // children included
-	RSSReached  = "rss_reached"
-	RSSBound    = "rss_bound"
-	Held        = "held"      // resident and swapped
-	AnonHeld    = "anon_held" // the same, anonymous pages only
-	Swap        = "swap"
-	File        = "file"
-	Native      = "native"
-	ChildrenRSS = "children_rss"
-	CPU         = "cpu"
-	SystemCPU   = "system_cpu"
-	MinorFaults = "minor_faults"
-	MajorFaults = "major_faults"
-	Read        = "read" // of a disk too
-	Written     = "written"
-	Sleeps      = "sleeps"
-	Preemptions = "preemptions"
-	Heap        = "heap"
-	GoMemory    = "go"
-	Goroutines  = "goroutines"
-	Allocated   = "allocated"
-	GCCycles    = "gc_cycles"
-	GCCPU       = "gc_cpu"
-	MutexWait   = "mutex_wait"
-	Tokens      = "tokens"
-	RequestWall = "request_wall" // time with any request open
-	RequestBusy = "request_busy" // the same, summed over requests
+	RSS          = "rss" // children included
+	RSSReached   = "rss_reached"
+	RSSBound     = "rss_bound"
+	Held         = "held"      // resident and swapped
+	AnonHeld     = "anon_held" // the same, anonymous pages only
+	Swap         = "swap"
+	File         = "file"
+	Native       = "native"
+	ChildrenRSS  = "children_rss"
+	CPU          = "cpu"
+	SystemCPU    = "system_cpu"
+	MinorFaults  = "minor_faults"
+	MajorFaults  = "major_faults"
+	Read         = "read" // of a disk too
+	Written      = "written"
+	Sleeps       = "sleeps"
+	Preemptions  = "preemptions"
+	Heap         = "heap"
+	LiveHeap     = "live_heap" // with goroutines' stacks
+	GoMemory     = "go"
+	Goroutines   = "goroutines"
+	Allocated    = "allocated"
+	GCCycles     = "gc_cycles"
+	GCCPU        = "gc_cpu"
+	MutexWait    = "mutex_wait"
+	Tokens       = "tokens"
+	Requests     = "requests" // ended
+	OpenRequests = "open_requests"
+	RequestWall  = "request_wall" // time with any request open
+	RequestBusy  = "request_busy" // the same, summed over requests
 )
 
 // Of children that were waited for, at phase edges with no child alive.
@@ -148,7 +151,7 @@ func KindOf(source, name string) Kind {
 		return Counter
 	}
 	switch name {
-	case Tokens, RequestWall, RequestBusy,
+	case Tokens, Requests, RequestWall, RequestBusy,
 		ChildrenCPU, ChildrenRead, ChildrenWritten, ChildrenMinor, ChildrenMajor,
 		RunQueue, BusyThreads, OtherCPU, StolenCPU, Periods, ThrottledPeriods, Throttled,
 		Refaulted, OOMKills, SwapIn, SwapOut, CPUPressure, MemoryPressure, IOPressure,

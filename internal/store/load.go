@@ -12,6 +12,7 @@ import (
 
 	"github.com/scope/scope/analyze"
 	"github.com/scope/scope/diagnose"
+	"github.com/scope/scope/internal/cgroup"
 	"github.com/scope/scope/profile"
 )
 
@@ -127,7 +128,13 @@ func Scan(path string, visit func(profile.Record) error) (damage, err error) {
 // Replay folds a recording into a run, and diagnoses it.
 func Replay(path string, live bool) (*profile.Run, error) {
 	fold := analyze.New()
-	damage, err := Scan(path, fold.Add)
+	var header profile.Header
+	damage, err := Scan(path, func(rec profile.Record) error {
+		if rec.Header != nil {
+			header = *rec.Header
+		}
+		return fold.Add(rec)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -135,6 +142,9 @@ func Replay(path string, live bool) (*profile.Run, error) {
 	if damage != nil && !live {
 		run.Notes = append(run.Notes, damage.Error()+"; what follows that is lost")
 	}
-	diagnose.Diagnose(run, diagnose.Rules())
+	if kills, ok := cgroup.OOMKills(header.OOMFile, header.BootID); ok && run.Status == profile.StatusInterrupted {
+		fold.CountOwnKill(run, kills)
+	}
+	diagnose.Diagnose(run, diagnose.Without(diagnose.Rules(), header.Silenced...))
 	return run, nil
 }

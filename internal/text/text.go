@@ -34,8 +34,8 @@ func Printable(s string) string {
 
 // Number writes v with three significant digits, or all that precede the point.
 func Number(v float64) string {
-	if v == 0 {
-		return "0"
+	if v == 0 || math.IsNaN(v) || math.IsInf(v, 0) {
+		return fmt.Sprint(v)
 	}
 	decimals := 2 - int(math.Floor(math.Log10(math.Abs(v))))
 	return strconv.FormatFloat(v, 'f', min(max(decimals, 0), 6), 64)

@@ -1,0 +1,146 @@
+package analyze
+
+import (
+	"strings"
+
+	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/profile"
+)
+
+const (
+	maxBuckets = 128
+	minRepeats = 20
+	parts      = 6
+)
+
+// The figures whose troughs are kept.
+const (
+	footprint = iota
+	retained
+	gpuMemory
+	goroutines
+	openRequests
+	numTroughs
+)
+
+// troughs keeps the lowest readings along the work done, not along time, so
+// that idle hours neither hide a leak nor flatten it. As the work grows, pairs
+// of buckets merge.
+type troughs struct {
+	Phases    int64    `json:"phases"`
+	ByRequest bool     `json:"by_request,omitzero"`
+	Work      int64    `json:"work"`
+	Shift     uint     `json:"shift,omitzero"` // a bucket covers 1<<Shift repeats
+	Buckets   []bucket `json:"buckets,omitempty"`
+}
+
+type bucket struct {
+	Work int64 `json:"work"` // at its first reading
+	At   int64 `json:"at"`
+	// A figure that was not read is negative.
+	Low [numTroughs]float64 `json:"low"`
+}
+
+func (b *bucket) lower(low [numTroughs]float64) {
+	for i, v := range low {
+		if v >= 0 && (b.Low[i] < 0 || v < b.Low[i]) {
+			b.Low[i] = v
+		}
+	}
+}
+
+func (f *Fold) followTroughs(values profile.Values) {
+	t := &f.Troughs
+	rss, ok := values.Get(series.RSS)
+	if !ok {
+		return
+	}
+	latest := func(name string) float64 {
+		if i, ok := f.seriesByName[seriesKey{"", name}]; ok {
+			return f.Series[i].Last
+		}
+		return -1
+	}
+	low := [numTroughs]float64{gpuMemory: -1, goroutines: latest(series.Goroutines), openRequests: latest(series.OpenRequests)}
+	ended := int64(latest(series.Requests))
+	if !t.ByRequest && (ended > 0 || low[openRequests] > 0) {
+		*t = troughs{ByRequest: true}
+	}
+	if t.Work = t.Phases; t.ByRequest {
+		t.Work = ended
+	}
+	children, _ := values.Get(series.ChildrenRSS)
+	file, _ := values.Get(series.File)
+	// Go's share counts even if it was never touched, and so is not resident.
+	held := max(latest(series.GoMemory), 0)
+	low[footprint] = max(rss-children-file+max(latest(series.Swap), 0), held) + children
+	low[retained] = low[footprint] - held + max(latest(series.LiveHeap), 0)
+	for i := range f.Series {
+		if s := &f.Series[i]; len(f.Devices) > 0 && s.Name == series.Memory && strings.HasPrefix(s.Source, series.GPUPrefix) {
+			low[gpuMemory] = max(low[gpuMemory], 0) + s.Last
+		}
+	}
+	t.add(bucket{t.Work, f.Now, low})
+}
+
+func (t *troughs) add(b bucket) {
+	t.Buckets = t.put(t.Buckets, b)
+	for len(t.Buckets) > maxBuckets && t.Shift < 64 {
+		t.Shift++
+		merged := t.Buckets[:0]
+		for _, b := range t.Buckets {
+			merged = t.put(merged, b)
+		}
+		t.Buckets = merged
+	}
+}
+
+func (t *troughs) put(buckets []bucket, b bucket) []bucket {
+	if n := len(buckets); n > 0 && buckets[n-1].Work>>t.Shift >= b.Work>>t.Shift {
+		buckets[n-1].lower(b.Low)
+		return buckets
+	}
+	return append(buckets, b)
+}
+
+func (t *troughs) growth() *profile.Growth {
+	if t.Work < minRepeats || len(t.Buckets) == 0 {
+		return nil
+	}
+	var cut [parts]*bucket
+	warm := t.Work / 4
+	// The last bucket holds the shutdown, when a program may free everything.
+	for _, b := range t.Buckets[:len(t.Buckets)-1] {
+		if b.Work < warm || b.Work >= t.Work {
+			continue
+		}
+		if i := min(int(float64(b.Work-warm)/float64(t.Work-warm)*parts), parts-1); cut[i] == nil {
+			cut[i] = &b
+		} else {
+			cut[i].lower(b.Low)
+		}
+	}
+	g := &profile.Growth{Unit: "phase", Repeats: t.Work}
+	if t.ByRequest {
+		g.Unit, g.OpenRequests = "request", trend(cut, openRequests)
+	}
+	g.Memory, g.Retained, g.GPUMemory, g.Goroutines = trend(cut, footprint), trend(cut, retained), trend(cut, gpuMemory), trend(cut, goroutines)
+	if g.Memory == nil {
+		return nil
+	}
+	return g
+}
+
+func trend(cut [parts]*bucket, figure int) *profile.Trend {
+	var t profile.Trend
+	for _, b := range cut {
+		if b == nil || b.Low[figure] < 0 {
+			return nil
+		}
+		t.Troughs = append(t.Troughs, b.Low[figure])
+	}
+	first, last := cut[0], cut[parts-1]
+	rise := last.Low[figure] - first.Low[figure]
+	t.PerRepeat, t.PerS = rise/float64(max(last.Work-first.Work, 1)), rise/(float64(max(last.At-first.At, 1))/1e9)
+	return &t
+}
