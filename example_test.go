@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/scope/scope"
+	"github.com/scope/scope/diagnose"
 )
 
 func tempDir() (dir string, remove func()) {
@@ -80,4 +81,33 @@ func ExampleTokenTimer() {
 	s := timer.Summary()
 	fmt.Println(s.OutputTokens, "tokens and", s.ITLMS.Count, "gap")
 	// Output: 4 tokens and 1 gap
+}
+
+func ExampleWithRules() {
+	shortReplies := diagnose.Rule{
+		ID:     "short_replies",
+		Advice: "check the stop sequences",
+		Check: func(s *diagnose.Subject) *diagnose.Match {
+			t := s.Run.Throughput
+			if t == nil || t.OutputTokens >= 5*t.Requests.OK {
+				return nil
+			}
+			return &diagnose.Match{Detail: "replies average under 5 tokens", Figures: []any{&t.OutputTokens}}
+		},
+	}
+	dir, remove := tempDir()
+	defer remove()
+	p := scope.Start(dir, scope.WithRules(shortReplies), scope.WithoutRules("warm_load"))
+	defer p.Stop()
+
+	timer := scope.NewTokenTimer()
+	timer.Add(2)
+	timer.End()
+
+	for _, f := range p.Report().Diagnosis.Findings {
+		if f.Rule == shortReplies.ID {
+			fmt.Println(f.Summary, f.Evidence)
+		}
+	}
+	// Output: replies average under 5 tokens [{/throughput/output_tokens 2}]
 }

@@ -67,7 +67,7 @@ func (s *stalls) paced(last, now int64, hz float64) {
 }
 
 func (s *stalls) activity(g *group, a *profile.Activity) {
-	if a.Open == 0 && a.Wall > 0 && a.Until-a.Since >= minStretch {
+	if a.Open == 0 && a.Until-a.Since >= minStretch {
 		if len(s.Stretches) >= maxStretches {
 			s.Stretches = slices.Delete(s.Stretches, 0, maxStretches/4)
 		}

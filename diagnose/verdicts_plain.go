@@ -50,7 +50,7 @@ var plainVerdicts = []Rule{{
 		}
 		m.Detail += fmt.Sprintf(", by %.0f threads that never rested", math.Round(threads))
 		m.Advice = "try more threads, up to the number of physical cores"
-		return m.cite(s.Group.CPU.BusyThreads).when(threads >= 1.75 && threads >= 0.8*busy && busy >= 0.8*threads && s.onHost())
+		return m.cite(s.Group.CPU.BusyThreads).when(threads >= 1.75 && limit > 0 && threads >= 0.8*busy && busy >= 0.8*threads && s.onHost())
 	},
 }, {
 	ID: "waiting", Kind: Verdict, Title: "waiting",

@@ -86,7 +86,7 @@ const (
 // usual is the mean gap so far or, for the first few, that of earlier requests.
 // A median would make every gap between bursts of buffered tokens a stall.
 func (s *stream) usual() int64 {
-	const enough = 4
+	const enough = 8
 	if s.chunks <= enough {
 		return s.expected
 	}

@@ -69,8 +69,8 @@ type Machine struct{ cards []Card }
 // NewMachine makes that many idle cards.
 func NewMachine(cards int) *Machine {
 	testenv.Check(os.Unsetenv("CUDA_VISIBLE_DEVICES"))
-	m := &Machine{[]Card{}}
-	for range max(cards, 1) {
+	m := &Machine{}
+	for range cards {
 		m.cards = append(m.cards, Card{"count": int64(cards), "memory": 1 << 20, "watts": 50, "lanes": 16, "since": time.Now().UnixNano()})
 	}
 	m.Set()
