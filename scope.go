@@ -4,9 +4,6 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
-	"slices"
-	"sync"
-	"sync/atomic"
 
 	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/live"
@@ -22,13 +19,6 @@ type Profile struct {
 }
 
 var errOff = errors.New("scope: not recording: no directory was given")
-
-// running holds the open profiles, oldest first. The hot path reads current.
-var (
-	runningMu sync.Mutex
-	running   []*Profile
-	current   atomic.Pointer[phase.Recorder]
-)
 
 // Start begins a profile that writes to dir, and makes it the current one. An
 // earlier run there moves to dir/previous. An empty dir starts nothing.
@@ -51,23 +41,8 @@ func Start(dir string, opts ...Option) *Profile {
 		slog.Warn("scope: not recording: " + p.err.Error())
 		return p
 	}
-	updateRunning(func() { running = append(running, p) })
+	p.session.Enter()
 	return p
-}
-
-func updateRunning(change func()) {
-	runningMu.Lock()
-	defer runningMu.Unlock()
-	change()
-	current.Store(latest().recorder())
-}
-
-// latest needs runningMu.
-func latest() *Profile {
-	if len(running) == 0 {
-		return nil
-	}
-	return running[len(running)-1]
 }
 
 func (p *Profile) active() bool { return p != nil && p.session != nil }
@@ -92,7 +67,6 @@ func (p *Profile) Stop() error {
 	if panicking() {
 		p.session.Fail("the program panicked")
 	}
-	updateRunning(func() { running = slices.DeleteFunc(running, func(q *Profile) bool { return q == p }) })
 	return p.session.Stop()
 }
 
@@ -150,10 +124,7 @@ func (p *Profile) Fail(err error) {
 // again with the same name. Pass nil before freeing what it reads: that call
 // waits, for up to a second, for a read under way.
 func Gauge(name string, read func() float64) {
-	runningMu.Lock()
-	p := latest()
-	runningMu.Unlock()
-	if p.active() {
-		p.session.Sampler.Gauge(name, read)
+	if s := live.Current(); s != nil {
+		s.Sampler.Gauge(name, read)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime/pprof"
 
+	"github.com/scope/scope/internal/live"
 	"github.com/scope/scope/phase"
 )
 
@@ -18,7 +19,7 @@ type PhaseOption = phase.Option
 // A call into an engine can return before a GPU has done the work: end the
 // phase after reading the result, or after synchronising.
 func Phase(name string, opts ...PhaseOption) (s Span) {
-	if r := current.Load(); r != nil {
+	if r := live.Recorder.Load(); r != nil {
 		s.span = r.Begin(name, opts...)
 	}
 	return s
@@ -49,7 +50,7 @@ func (s Span) End() { s.span.End() }
 // Mark ends the phase of the last Mark and begins the next, which suits a
 // script that does one thing after another. An empty name only ends the last.
 // So does Stop.
-func Mark(name string, opts ...PhaseOption) { current.Load().Mark(name, opts...) }
+func Mark(name string, opts ...PhaseOption) { live.Recorder.Load().Mark(name, opts...) }
 
 // Do runs f as a phase, with the pprof label "phase" set to name, so that a
 // CPU profile can be cut the same way.
@@ -57,7 +58,7 @@ func Do(ctx context.Context, name string, f func(context.Context)) {
 	if f == nil {
 		return
 	}
-	r := current.Load()
+	r := live.Recorder.Load()
 	defer r.Begin(name).End()
 	if r == nil || ctx == nil {
 		f(ctx)

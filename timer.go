@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"github.com/scope/scope/internal/live"
 	"github.com/scope/scope/phase"
 	"github.com/scope/scope/profile"
 )
@@ -18,7 +19,7 @@ func Warmup() TimerOption { return phase.Warmup() }
 // NewTokenTimer starts the clock of one request in the current profile. With
 // no profile it still times the request, for [TokenTimer.Summary].
 func NewTokenTimer(opts ...TimerOption) *TokenTimer {
-	return &TokenTimer{current.Load().NewTimer(opts...)}
+	return &TokenTimer{live.Recorder.Load().NewTimer(opts...)}
 }
 
 // NewTokenTimer starts the clock of one request in p. If p is switched off, so

@@ -1,5 +1,5 @@
 # Installs the linter and the engines under $SCOPE_TOOLS, once, and puts them on
-# PATH. Source it from bash to run the engine tests by hand.
+# PATH. Source it in the repository's root to run the engine tests by hand.
 SCOPE_TOOLS=${SCOPE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/scope-ci}
 
 # conda NAME SPEC installs a conda-forge package in a folder of its own.
@@ -15,5 +15,7 @@ conda llama 'llama.cpp=9222=cpu_*'
 ln -sf "$SCOPE_TOOLS"/llama/bin/llama-{server,bench} "$SCOPE_TOOLS/bin"
 GOBIN=$SCOPE_TOOLS/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 unset -f conda
+go run ./internal/fakemodel/write "$SCOPE_TOOLS/model.gguf"
 
+export SCOPE_TEST_MODEL=$SCOPE_TOOLS/model.gguf
 export PATH=$SCOPE_TOOLS/bin:$PATH YZMA_LIB=$SCOPE_TOOLS/llama/lib

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -17,9 +16,6 @@ import (
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/profile"
 )
-
-// block is the unit of getrusage's disk counters.
-const block = 512
 
 // resetWait is the longest that resetting the high-water mark holds up a phase.
 const resetWait = 5 * time.Millisecond
@@ -65,7 +61,7 @@ func (p *processReader) appendCPU(dst profile.Values) profile.Values {
 	if unix.Getrusage(unix.RUSAGE_SELF, &u) != nil {
 		return dst
 	}
-	own := usageOf(&u)
+	own := procfs.UsageOf(&u)
 	dst.Add(series.CPU, own.CPU)
 	dst.Add(series.SystemCPU, u.Stime.Nano())
 	if own.Minor == 0 {
@@ -75,20 +71,10 @@ func (p *processReader) appendCPU(dst profile.Values) profile.Values {
 	dst.Add(series.MajorFaults, own.Major)
 	dst.Add(series.Read, own.Read)
 	dst.Add(series.Written, own.Written)
-	dst.Add(series.Sleeps, wide(u.Nvcsw))
-	dst.Add(series.Preemptions, wide(u.Nivcsw))
+	dst.Add(series.Sleeps, procfs.Wide(u.Nvcsw))
+	dst.Add(series.Preemptions, procfs.Wide(u.Nivcsw))
 	return dst
 }
-
-func usageOf(u *unix.Rusage) procfs.Usage {
-	return procfs.Usage{
-		CPU:   u.Utime.Nano() + u.Stime.Nano(),
-		Minor: wide(u.Minflt), Major: wide(u.Majflt),
-		Read: wide(u.Inblock) * block, Written: wide(u.Oublock) * block,
-	}
-}
-
-func wide[N int32 | int64](n N) int64 { return int64(n) }
 
 // appendMemory adds resident memory and, with peak, what only the dearer
 // status file has. It returns the anonymous part, or -1.
@@ -112,7 +98,7 @@ func (p *processReader) appendMemory(dst profile.Values, peak bool) (_ profile.V
 		}
 	}
 	var children int64
-	if peak && !hasChildren() && !p.children.orphans.Load() {
+	if peak && !procfs.HasChildren() && !p.children.orphans.Load() {
 		dst = appendReaped(dst)
 	} else {
 		children = p.children.read(&p.reader)
@@ -146,7 +132,7 @@ func appendStatus(dst profile.Values, r highwater.Reading) profile.Values {
 // appendReaped is for moments with no child alive. Between two of those, what
 // reaped children used is exactly what all children used.
 func appendReaped(dst profile.Values) profile.Values {
-	used := reaped()
+	used := procfs.Reaped()
 	dst.Add(series.ReapedCPU, used.CPU)
 	dst.Add(series.ReapedMinor, used.Minor)
 	dst.Add(series.ReapedMajor, used.Major)
@@ -155,26 +141,12 @@ func appendReaped(dst profile.Values) profile.Values {
 	return dst
 }
 
-func reaped() procfs.Usage {
-	var u unix.Rusage
-	_ = unix.Getrusage(unix.RUSAGE_CHILDREN, &u) // it cannot fail with these arguments
-	return usageOf(&u)
-}
-
 // childrenChanged reports whether a first child has appeared since the last
 // call, or one that was followed has gone.
 func (p *processReader) childrenChanged() bool {
 	had := p.hadChildren
-	p.hadChildren = hasChildren()
+	p.hadChildren = procfs.HasChildren()
 	return p.children.stale.Swap(false) || (p.hadChildren && !had)
-}
-
-// hasChildren asks without reaping any, and without waiting.
-func hasChildren() bool {
-	var info unix.Siginfo
-	_, _, errno := unix.RawSyscall6(unix.SYS_WAITID, unix.P_ALL, 0, uintptr(unsafe.Pointer(&info)),
-		unix.WEXITED|unix.WNOHANG|unix.WNOWAIT|unix.WALL, 0, 0)
-	return errno != unix.ECHILD
 }
 
 // childMemory lets the fast lane follow the largest children, which the slow

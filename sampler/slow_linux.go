@@ -44,7 +44,7 @@ func (r *slowReader) read() {
 	from := time.Now()
 	if r.tree == nil {
 		r.tree = procfs.NewTree(filepath.Join(r.s.cfg.Root, "proc"), r.s.pid, treeDescriptors)
-		r.tree.Self = func() (procfs.Usage, bool) { return reaped(), hasChildren() }
+		r.tree.Self = true
 		r.machine, r.last = newMachineReader(r.s), from
 	}
 	elapsed := int64(from.Sub(r.last))

@@ -106,6 +106,9 @@ var Version = sync.OnceValue(func() string {
 	return "devel"
 })
 
+// Dir returns the directory that the profile was started with.
+func (s *Session) Dir() string { return s.cfg.Dir }
+
 // Note adds a note to the run.
 func (s *Session) Note(note string) { s.Recorder.Add(profile.Record{Note: note}) }
 
@@ -238,6 +241,7 @@ func (s *Session) Stop() error {
 }
 
 func (s *Session) end() {
+	s.leave()
 	close(s.stop)
 	s.Recorder.Stop()
 	s.Sampler.Stop()

@@ -9,7 +9,7 @@ import (
 
 func TestStatWithAwkwardName(t *testing.T) {
 	got, ok := ParseStat([]byte("7 (a) R 1 (b\n) c) S 1 7 7 0 -1 4194368 11 12 13 14 150 50 7 3 20 0 4 0 999 1000 25 18446744073709551615 0\n"))
-	want := Stat{Forked: true, Start: 999, Threads: 4, CPU: 2e9, System: 5e8, ReapedCPU: 1e8, Minor: 11, ReapedMinor: 12, Major: 13, ReapedMajor: 14, RSS: 25 * pageSize}
+	want := Stat{Forked: true, Parent: 1, Start: 999, Threads: 4, CPU: 2e9, System: 5e8, ReapedCPU: 1e8, Minor: 11, ReapedMinor: 12, Major: 13, ReapedMajor: 14, RSS: 25 * pageSize}
 	if !ok || got != want {
 		t.Errorf("got %+v, %v; want %+v", got, ok, want)
 	}

@@ -17,6 +17,7 @@ var pageSize = int64(os.Getpagesize())
 type Stat struct {
 	Zombie                   bool
 	Forked                   bool // and has not called exec since
+	Parent                   int64
 	Start                    int64
 	Threads                  int64
 	CPU, System, ReapedCPU   int64
@@ -36,6 +37,7 @@ func ParseStat(b []byte) (Stat, bool) {
 	const forkNoExec = 0x40
 	return Stat{
 		Zombie: string(state) == "Z",
+		Parent: f[0],
 		Forked: f[5]&forkNoExec != 0,
 		Minor:  f[6], ReapedMinor: f[7], Major: f[8], ReapedMajor: f[9],
 		CPU: (f[10] + f[11]) * tick, System: f[11] * tick, ReapedCPU: (f[12] + f[13]) * tick,

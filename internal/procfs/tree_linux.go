@@ -3,6 +3,7 @@ package procfs
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -35,9 +36,9 @@ func (u Usage) over(o Usage) Usage {
 // A Tree follows a process and its descendants. One that was seen once stays
 // in the tree when it is re-parented, and what it used stays when it exits.
 type Tree struct {
-	// Self, if set, stands for the root's own bookkeeping of its children: what
-	// those it reaped have used, and whether it has any now.
-	Self func() (reaped Usage, hasChildren bool)
+	// Self says that the root is this process, which has cheaper and finer ways
+	// to ask about its children.
+	Self bool
 	// Descriptors is how many the tree may still hold open.
 	Descriptors int
 
@@ -194,17 +195,17 @@ func (t *Tree) visit(m *Member, isRoot bool, elapsed int64) bool {
 	}
 	m.own = Usage{CPU: stat.CPU, Minor: stat.Minor, Major: stat.Major}
 	m.RSS = stat.RSS
-	if !m.seen && t.walked {
-		t.Unsettled = true
-		if stat.Forked { // between vfork and exec, it shows its parent's pages
-			m.RSS = 0
-		}
+	isNew := !m.seen && t.walked
+	t.Unsettled = t.Unsettled || isNew
+	// Between vfork and exec a child shows its parent's pages. Go forks for nothing else.
+	if stat.Forked && (isNew || (t.Self && stat.Parent == int64(os.Getpid()))) {
+		m.RSS = 0
 	}
 	m.seen, m.start = true, stat.Start
 
 	hasChildren := true
-	if isRoot && t.Self != nil {
-		m.reaped, hasChildren = t.Self()
+	if isRoot && t.Self {
+		m.reaped, hasChildren = Reaped(), HasChildren()
 		t.childless = !hasChildren
 	} else {
 		m.reaped.CPU, m.reaped.Minor, m.reaped.Major = stat.ReapedCPU, stat.ReapedMinor, stat.ReapedMajor

@@ -1,0 +1,47 @@
+package live
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/scope/scope/phase"
+)
+
+// Recorder is that of the current profile, or nil. The hot path reads it.
+var Recorder atomic.Pointer[phase.Recorder]
+
+// running holds the profiles that can be current, oldest first.
+var (
+	runningMu sync.Mutex
+	running   []*Session
+)
+
+// Current returns the most recently entered profile that still runs, or nil.
+func Current() *Session {
+	runningMu.Lock()
+	defer runningMu.Unlock()
+	if len(running) == 0 {
+		return nil
+	}
+	return running[len(running)-1]
+}
+
+// Enter makes s the current profile, until it stops.
+func (s *Session) Enter() {
+	runningMu.Lock()
+	defer runningMu.Unlock()
+	running = append(running, s)
+	Recorder.Store(s.Recorder)
+}
+
+func (s *Session) leave() {
+	runningMu.Lock()
+	defer runningMu.Unlock()
+	running = slices.DeleteFunc(running, func(o *Session) bool { return o == s })
+	if n := len(running); n > 0 {
+		Recorder.Store(running[n-1].Recorder)
+	} else {
+		Recorder.Store(nil)
+	}
+}
