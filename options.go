@@ -2,6 +2,7 @@ package scope
 
 import (
 	"slices"
+	"time"
 
 	"github.com/scope/scope/diagnose"
 	"github.com/scope/scope/internal/live"
@@ -67,4 +68,10 @@ func WithRules(rules ...diagnose.Rule) Option {
 // WithoutRules silences the rules with these identifiers.
 func WithoutRules(ids ...string) Option {
 	return Option{func(c *live.Config) { c.Silenced = append(c.Silenced, ids...) }}
+}
+
+// WithGoodput sets the limits that a request must meet to count as goodput: its
+// time to the first token, and its time for each token after. Zero is no limit.
+func WithGoodput(ttft, tpot time.Duration) Option {
+	return Option{func(c *live.Config) { c.TTFTLimit, c.TPOTLimit = ttft, tpot }}
 }

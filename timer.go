@@ -1,6 +1,8 @@
 package scope
 
 import (
+	"time"
+
 	"github.com/scope/scope/internal/live"
 	"github.com/scope/scope/phase"
 	"github.com/scope/scope/profile"
@@ -15,6 +17,15 @@ type TimerOption = phase.TimerOption
 
 // Warmup marks a request as a warm-up. It is counted, and adds to no other figure.
 func Warmup() TimerOption { return phase.Warmup() }
+
+// Since starts a request's clock at an earlier time, such as when it arrived
+// or was due to be sent.
+func Since(start time.Time) TimerOption { return phase.Since(start) }
+
+// Upstream marks a request as a gateway's call to an engine on behalf of parent.
+// Its figures are kept apart, so that tokens count once, and the difference
+// between the two first tokens is the delay that the gateway adds.
+func Upstream(parent *TokenTimer) TimerOption { return phase.Upstream(parent.get()) }
 
 // NewTokenTimer starts the clock of one request in the current profile. With
 // no profile it still times the request, for [TokenTimer.Summary].
@@ -37,6 +48,14 @@ func (t *TokenTimer) get() *phase.Timer {
 	}
 	return t.timer
 }
+
+// Admit records that the engine has taken the request from its queue, which
+// splits the time to the first token into queueing and prefill.
+func (t *TokenTimer) Admit() { t.get().Admit() }
+
+// SetLabel also counts the request under a label, such as its model or tenant.
+// The first label given stays. A profile keeps 64 labels apart.
+func (t *TokenTimer) SetLabel(label string) { t.get().SetLabel(label) }
 
 // Token records that one token arrived.
 func (t *TokenTimer) Token() {

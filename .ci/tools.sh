@@ -12,7 +12,8 @@ conda() {
 
 mkdir -p "$SCOPE_TOOLS/bin"
 conda llama 'llama.cpp=9222=cpu_*'
-ln -sf "$SCOPE_TOOLS"/llama/bin/llama-{server,bench} "$SCOPE_TOOLS/bin"
+conda ollama 'ollama=0.24.0=cpu_*'
+ln -sf "$SCOPE_TOOLS"/llama/bin/llama-{server,bench} "$SCOPE_TOOLS/ollama/bin/ollama" "$SCOPE_TOOLS/bin"
 GOBIN=$SCOPE_TOOLS/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 unset -f conda
 go run ./internal/fakemodel/write "$SCOPE_TOOLS/model.gguf"

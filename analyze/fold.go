@@ -20,6 +20,7 @@ const (
 	maxPhases  = 2000
 	maxSeries  = 1024
 	maxDevices = 64
+	maxLabels  = 128
 	maxNotes   = 200
 )
 
@@ -54,9 +55,12 @@ type state struct {
 	Phases   []profile.Phase `json:"phases,omitempty"`
 	Requests *profile.Tally  `json:"requests,omitzero"`
 
-	Stalls  stalls  `json:"stalls,omitzero"`
-	Troughs troughs `json:"troughs,omitzero"`
-	Levels  levels  `json:"levels,omitzero"`
+	Labels   map[string]*profile.Tally `json:"labels,omitempty"`
+	Upstream *profile.Tally            `json:"upstream,omitzero"`
+	Recent   []slot                    `json:"recent,omitempty"`
+	Stalls   stalls                    `json:"stalls,omitzero"`
+	Troughs  troughs                   `json:"troughs,omitzero"`
+	Levels   levels                    `json:"levels,omitzero"`
 }
 
 // New returns a Fold of no records.
@@ -134,6 +138,7 @@ func (f *Fold) tick(t *profile.Tick) {
 	if t.Source == "" {
 		f.Levels.add(t.Values)
 		f.followTroughs(t.Values)
+		f.followRecent(t.Values)
 	}
 }
 
@@ -164,12 +169,29 @@ func (f *Fold) batch(b *profile.Batch) {
 	for _, gap := range b.Gaps {
 		f.addGap(gap)
 	}
-	if b.Requests != nil {
-		if f.Requests == nil {
-			f.Requests = &profile.Tally{}
+	f.Requests, f.Upstream = merged(f.Requests, b.Requests), merged(f.Upstream, b.Upstream)
+	slot := f.slot()
+	slot.Requests = merged(slot.Requests, b.Requests)
+	for label, tally := range b.Labels {
+		if f.Labels == nil {
+			f.Labels = map[string]*profile.Tally{}
 		}
-		f.Requests.Merge(b.Requests)
+		if tally != nil && (f.Labels[label] != nil || len(f.Labels) < maxLabels) {
+			f.Labels[label] = merged(f.Labels[label], tally)
+		}
 	}
+}
+
+// merged adds more to sum. Either may be nil.
+func merged(sum, more *profile.Tally) *profile.Tally {
+	if more == nil {
+		return sum
+	}
+	if sum == nil {
+		sum = &profile.Tally{}
+	}
+	sum.Merge(more)
+	return sum
 }
 
 // Checkpoint returns a record that stands for all those added so far.

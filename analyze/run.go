@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -38,8 +39,14 @@ func (f *Fold) Run(live bool) *profile.Run {
 	run.MachineBefore, run.MachineAfter = f.machine()
 
 	var output int64
-	if f.Requests != nil {
-		run.Throughput = ptr(f.Requests.Throughput())
+	for label, tally := range f.Labels {
+		if run.Labels == nil {
+			run.Labels = map[string]*profile.Throughput{}
+		}
+		run.Labels[label] = throughput(cmp.Or(tally, &profile.Tally{}))
+	}
+	run.Upstream, run.Recent = throughput(f.Upstream), f.recent()
+	if run.Throughput = throughput(f.Requests); run.Throughput != nil {
 		run.Throughput.ByConcurrency = f.Levels.list()
 		output = run.Throughput.OutputTokens
 	}
@@ -50,6 +57,13 @@ func (f *Fold) Run(live bool) *profile.Run {
 	}
 	run.Notes = append(append([]string{}, f.Notes...), caveats(run)...)
 	return run
+}
+
+func throughput(t *profile.Tally) *profile.Throughput {
+	if t == nil {
+		return nil
+	}
+	return ptr(t.Throughput())
 }
 
 func (f *Fold) status(live bool) profile.Status {

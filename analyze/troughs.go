@@ -31,6 +31,7 @@ type troughs struct {
 	ByRequest bool     `json:"by_request,omitzero"`
 	Work      int64    `json:"work"`
 	Shift     uint     `json:"shift,omitzero"` // a bucket covers 1<<Shift repeats
+	Cycle     cycle    `json:"cycle,omitzero"`
 	Buckets   []bucket `json:"buckets,omitempty"`
 }
 
@@ -47,6 +48,30 @@ func (b *bucket) lower(low [numTroughs]float64) {
 			b.Low[i] = v
 		}
 	}
+}
+
+// A cycle is the state at one of Go's collections. They grow rare as a heap
+// grows, so what was allocated since the last is taken to survive at the rate of
+// the last two, if that held steady.
+type cycle struct {
+	Count     float64 `json:"count"`
+	Live      float64 `json:"live"`
+	Allocated float64 `json:"allocated"`
+	Work      int64   `json:"work"`
+	Survival  float64 `json:"survival"`
+	Steady    float64 `json:"steady"`
+}
+
+func (c *cycle) follow(next cycle) {
+	if next.Count == c.Count {
+		return
+	}
+	if c.Work > 0 && next.Allocated > c.Allocated { // not the cycle that loaded the model
+		if next.Survival = min(max(next.Live-c.Live, 0)/(next.Allocated-c.Allocated), 1); next.Survival >= 0.85*c.Survival {
+			next.Steady = min(next.Survival, c.Survival)
+		}
+	}
+	*c = next
 }
 
 func (f *Fold) followTroughs(values profile.Values) {
@@ -74,7 +99,9 @@ func (f *Fold) followTroughs(values profile.Values) {
 	// Go's share counts even if it was never touched, and so is not resident.
 	held := max(latest(series.GoMemory), 0)
 	low[footprint] = max(rss-children-file+max(latest(series.Swap), 0), held) + children
-	low[retained] = low[footprint] - held + max(latest(series.LiveHeap), 0)
+	live := max(latest(series.LiveHeap), 0)
+	t.Cycle.follow(cycle{Count: latest(series.GCCycles), Live: live, Allocated: latest(series.Allocated), Work: t.Work})
+	low[retained] = low[footprint] - held + live + float64(t.Cycle.Steady*max(latest(series.Heap)-live, 0))
 	for i := range f.Series {
 		if s := &f.Series[i]; len(f.Devices) > 0 && s.Name == series.Memory && strings.HasPrefix(s.Source, series.GPUPrefix) {
 			low[gpuMemory] = max(low[gpuMemory], 0) + s.Last

@@ -31,11 +31,11 @@ var memoryFindings = []Rule{{
 }, {
 	ID:        "memory_growth",
 	Doc:       "Memory kept growing over repeated work. A warm-up, a cache that levels off and the collector's sawtooth do not count.",
-	Threshold: growthThreshold + "By 16 MiB and 2% in all, a quarter of which survived a collection or is outside Go's heap.",
+	Threshold: growthThreshold + "By 16 MiB and 2% in all. What survives Go's collections must rise too, so a leak on its heap needs three of them to show.",
 	Advice:    "compare two heap profiles; if Go's heap is level, look for C allocations or mappings that are never freed",
 	Check: func(s *Subject) *Match {
 		g := s.growth()
-		if !keepsRising(g.Memory, 16*mib, 0.02) || g.Retained == nil || rise(g.Retained) < rise(g.Memory)/4 {
+		if !keepsRising(g.Memory, 16*mib, 0.02) || !keepsRising(g.Retained, 8*mib, 0) {
 			return nil
 		}
 		return leak("memory", g, g.Memory, num(s.Run.Host.MemoryLimitBytes)-num(s.Group.Memory.RSSEndBytes))

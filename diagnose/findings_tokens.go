@@ -55,6 +55,25 @@ var tokenFindings = []Rule{{
 		return m.cite(&t.Stalls, t.StalledShare, &stalls[0].GapMS)
 	}),
 }, {
+	ID:        "recent_slowdown",
+	Doc:       "The last minutes of a long run were slower than the run as a whole.",
+	Threshold: "A median TPOT or TTFT 1.5 times the whole run's and 1 ms more, over 20 requests or more.",
+	Advice:    "see what changed: the load, the recent cores and memory, or the stalls' causes",
+	Check: timed(func(s *Subject, whole *profile.Throughput) *Match {
+		r := s.Run.Recent
+		if r == nil || r.Throughput == nil {
+			return nil
+		}
+		slower := func(what string, now, usual *profile.Dist) *Match {
+			if now == nil || usual == nil {
+				return nil
+			}
+			return warning("in the last %s the median %s was %s, against %s since the start", text.Seconds(r.WindowS), what, text.Seconds(now.P50/1e3), text.Seconds(usual.P50/1e3)).
+				cite(&now.P50, &usual.P50).when(now.Count >= 20 && now.P50 >= max(1.5*usual.P50, usual.P50+1))
+		}
+		return cmp.Or(slower("time per token", r.Throughput.TPOTMS, whole.TPOTMS), slower("TTFT", r.Throughput.TTFTMS, whole.TTFTMS))
+	}),
+}, {
 	ID:        "slow_first_request",
 	Doc:       "The first request waited much longer for its first token than the rest.",
 	Threshold: "3 times the median of 4 or more, and 50 ms more, with a prompt no longer than 1.5 times the mean.",

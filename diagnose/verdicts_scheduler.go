@@ -35,7 +35,7 @@ var schedulerVerdicts = []Rule{{
 	},
 }, {
 	ID: "cpu_oversubscribed", Kind: Verdict, Title: "running more threads than cores",
-	Doc:       "Its threads waited for each other: more were runnable than there are cores.",
+	Doc:       "Its threads waited for each other: more were runnable than there are cores. In Go, calling an OpenMP engine without `runtime.LockOSThread` does this: each calling thread gets a pool.",
 	Threshold: "Waiting for 40% of its running time, with the cores full of its own work. Three threads on two cores give 50%.",
 	Advice:    "run no more threads than cores",
 	Check: func(s *Subject) *Match {

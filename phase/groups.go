@@ -14,8 +14,8 @@ const (
 	maxName   = 128
 	// maxListed phases are listed one by one, and after that each group's first.
 	maxListed = 1000
-	// overflowGroup takes the phases of groups past the cap.
-	overflowGroup = "(other)"
+	// overflowName takes the groups, or labels, past their cap.
+	overflowName = "(other)"
 	// A group cannot be called "total": that key holds the whole run's verdict.
 	renamedTotal = "total (phase)"
 )
@@ -98,7 +98,7 @@ func (s *spans) newGroup(name string) *group {
 	case name == profile.TotalName:
 		return s.group(renamedTotal)
 	case len(s.groups) >= maxGroups:
-		s.overflowed, name = true, overflowGroup
+		s.overflowed, name = true, overflowName
 	}
 	if s.groups[name] == nil {
 		s.groups[name] = &group{Activity: profile.Activity{Group: name}}
@@ -198,7 +198,7 @@ func (r *Recorder) noteLimits() {
 		r.note(fmt.Sprintf("phases lists the first %d and each group's first; groups count them all", maxListed))
 	}
 	if s.overflowed {
-		r.note(fmt.Sprintf("there were more than %d groups; the rest are folded into %q (give phases with unique names a Group)", maxGroups, overflowGroup))
+		r.note(fmt.Sprintf("there were more than %d groups; the rest are folded into %q (give phases with unique names a Group)", maxGroups, overflowName))
 	}
 	if s.groups[renamedTotal] != nil {
 		r.note(fmt.Sprintf("the group %q appears as %q, since that name stands for the whole run", profile.TotalName, renamedTotal))

@@ -7,6 +7,7 @@ package phase
 
 import (
 	"fmt"
+	"reflect"
 	"sync"
 	"time"
 
@@ -72,6 +73,14 @@ func NewRecorder(edge Probe) *Recorder {
 	r := &Recorder{clock: newClock(), edge: edge, pending: newQueue(), spare: newQueue(), notes: map[string]bool{}}
 	r.spans.init()
 	return r
+}
+
+// SetLimits gives the TTFT and TPOT that a request must meet to count as
+// goodput. Zero is no limit.
+func (r *Recorder) SetLimits(ttft, tpot time.Duration) {
+	r.requests.mu.Lock()
+	defer r.requests.mu.Unlock()
+	r.requests.ttftLimit, r.requests.tpotLimit = int64(max(ttft, 0)), int64(max(tpot, 0))
 }
 
 // Tick takes the fast lane's regular reading. It reports whether a phase's
@@ -209,7 +218,7 @@ func (r *Recorder) Drain(yield func(profile.Record)) {
 	for i := range q.ticks {
 		yield(profile.Record{Tick: &q.ticks[i]})
 	}
-	if batch.Phases != nil || batch.Durations != nil || batch.Requests != nil || batch.Gaps != nil {
+	if !reflect.ValueOf(&batch).Elem().IsZero() {
 		yield(profile.Record{Batch: &batch})
 	}
 }
@@ -226,7 +235,9 @@ func (r *Recorder) take() (q *queue, others []profile.Record, batch profile.Batc
 	defer r.mu.Unlock()
 	r.cut(profile.Tick{T: r.spans.advance(now)}, len(r.pending.values))
 	batch.Phases, batch.Durations = r.spans.drainDetail()
-	r.noteLimits()
+	if r.noteLimits(); batch.Labels[overflowName] != nil {
+		r.note(fmt.Sprintf("there were more than %d labels; the rest are folded into %q", maxLabels, overflowName))
+	}
 	q, r.pending = r.pending, r.spare
 	others, r.others = r.others, nil
 	return q, others, batch

@@ -24,6 +24,11 @@ type requests struct {
 	tally   profile.Tally // since the last drain
 	gaps    []profile.Gap // likewise
 	usual   int64         // the usual gap of the last request that had one
+	lastEnd int64
+
+	ttftLimit, tpotLimit int64
+	labels               map[string]*subset
+	upstream             subset
 
 	// Since the start, for ticks.
 	tokens, ended, wall int64
@@ -52,6 +57,10 @@ func (q *requests) begin(t *Timer) {
 	if t.warmup {
 		return
 	}
+	if q.running == 0 && t.stream.start < q.now { // it began a while ago
+		missed := q.now - max(t.stream.start, q.lastEnd)
+		q.tally.Wall, q.wall, q.busy = q.tally.Wall+missed, q.wall+missed, q.busy+float64(missed)
+	}
 	q.advance(t.stream.start)
 	t.first, t.stream.expected = q.running+q.ended == 0, q.usual
 	q.running++
@@ -68,29 +77,61 @@ func (q *requests) end(t *Timer) {
 	if q.closed {
 		return
 	}
+	if t.inner {
+		q.upstream.add(q, t)
+		return
+	}
 	q.tally.Requests.Open--
-	ok := t.countOutcome(&q.tally)
+	ok := q.count(t, &q.tally)
+	if t.label != "" {
+		q.labelled(t.label).add(q, t)
+	}
 	if t.warmup {
 		return
 	}
 	q.advance(t.end)
 	q.running--
 	q.ended++
+	q.lastEnd = q.now
 	if i, last := t.tracked, len(q.open)-1; i >= 0 {
 		q.open[i] = q.open[last]
 		q.open[i].tracked = i
 		q.open[last], q.open = nil, q.open[:last]
 	}
 	q.report(t)
-	t.stream.addUsage(&q.tally)
 	if ok {
-		t.stream.addTimings(&q.tally)
-		q.tally.Latency.Add(t.end - t.stream.start)
 		q.usual = t.stream.usual()
 		if t.first && t.stream.chunks > 0 {
 			q.tally.FirstTTFT, q.tally.FirstPrompt = t.stream.first-t.stream.start, t.stream.prompt
 		}
 	}
+}
+
+// count adds all of an ended timer but its time and output, and reports whether
+// it succeeded.
+func (q *requests) count(t *Timer, tally *profile.Tally) (ok bool) {
+	s := &t.stream
+	ok = t.countOutcome(tally)
+	tally.TTFTLimit, tally.TPOTLimit = q.ttftLimit, q.tpotLimit
+	if !t.warmup {
+		s.addUsage(tally)
+	}
+	if !ok {
+		return false
+	}
+	s.addTimings(tally)
+	tally.Latency.Add(t.end - s.start)
+	waited := t.end - s.start // for a reply that was not streamed
+	if s.chunks > 0 {
+		waited = s.first - s.start
+		if upstream, ok := t.upstream.ttft(); ok {
+			tally.Added.Add(waited - upstream)
+		}
+	}
+	if tpot, _ := s.tpot(); (q.ttftLimit == 0 || waited <= q.ttftLimit) && (q.tpotLimit == 0 || tpot <= q.tpotLimit) {
+		tally.Good++
+	}
+	return true
 }
 
 // keepGap keeps the longest few. One pause stalls every open stream, and is kept once.
@@ -161,5 +202,14 @@ func (q *requests) drain(now int64, b *profile.Batch) {
 		taken := q.tally
 		b.Requests, q.tally = &taken, profile.Tally{}
 	}
-	b.Gaps, q.gaps = q.gaps, nil
+	b.Gaps, q.gaps, b.Upstream, q.upstream.tally = q.gaps, nil, q.upstream.tally, nil
+	for label, s := range q.labels {
+		if s.tally == nil {
+			continue
+		}
+		if b.Labels == nil {
+			b.Labels = map[string]*profile.Tally{}
+		}
+		b.Labels[label], s.tally = s.tally, nil
+	}
 }

@@ -7,6 +7,8 @@ type stream struct {
 	start, first, last int64
 	firstAnswer        int64
 	answered           bool
+	admitted           int64
+	wasAdmitted        bool
 
 	chunks       int64
 	firstTokens  int64 // in the first chunk
@@ -117,6 +119,11 @@ func (s *stream) tokens() int64 {
 	return s.chunkTokens
 }
 
+func (s *stream) tpot() (int64, bool) {
+	later := s.tokens() - s.firstTokens
+	return (s.last - s.first) / max(later, 1), s.chunks > 1 && later > 0
+}
+
 func (s *stream) addUsage(t *profile.Tally) {
 	t.PromptTokens += s.prompt
 	if s.engineTokens > 0 {
@@ -135,6 +142,10 @@ func (s *stream) addTimings(t *profile.Tally) {
 	t.Chunks += s.chunks
 	t.ChunkTokens += s.tokens()
 	t.TTFT.Add(s.first - s.start)
+	if s.wasAdmitted && s.admitted <= s.first {
+		t.Queue.Add(s.admitted - s.start)
+		t.Prefill.Add(s.first - s.admitted)
+	}
 	if s.answered {
 		t.TTFO.Add(s.firstAnswer - s.start)
 	}
@@ -146,9 +157,9 @@ func (s *stream) addTimings(t *profile.Tally) {
 	t.StallTime += float64(s.stalled)
 	// Only the slope within a request counts: requests differ for other reasons.
 	t.GapFit.Merge(profile.Fit{Points: max(s.fit.Points-1, 0), Weight: s.fit.Weight, XX: s.fit.XX, XY: s.fit.XY, YY: s.fit.YY})
-	if later := s.tokens() - s.firstTokens; s.chunks > 1 && later > 0 {
-		t.TPOT.Add((s.last - s.first) / later)
-		t.DecodeTokens += later
+	if tpot, ok := s.tpot(); ok {
+		t.TPOT.Add(tpot)
+		t.DecodeTokens += s.tokens() - s.firstTokens
 		t.DecodeTime += float64(s.last - s.first)
 	}
 }

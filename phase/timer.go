@@ -1,22 +1,33 @@
 package phase
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/mask"
+	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
 
 // A TimerOption describes a request.
 type TimerOption struct {
 	warmup bool
+	parent *Timer
+	since  time.Time
 }
 
 // Warmup keeps the request out of every figure but the count of warm-ups.
 func Warmup() TimerOption { return TimerOption{warmup: true} }
+
+// Upstream makes the request a gateway's call on behalf of parent.
+func Upstream(parent *Timer) TimerOption { return TimerOption{parent: parent} }
+
+// Since starts the request's clock at an earlier time.
+func Since(start time.Time) TimerOption { return TimerOption{since: start} }
 
 // A Timer times the tokens of one request. A nil Timer does nothing. Its
 // methods are safe for concurrent use.
@@ -24,14 +35,17 @@ type Timer struct {
 	clock clock
 	inbox inbox
 
-	mu      sync.Mutex
-	stream  stream
-	outcome outcome
-	end     int64
-	failure string
+	mu       sync.Mutex
+	stream   stream
+	outcome  outcome
+	end      int64
+	failure  string
+	label    string
+	upstream *Timer // its latest call
 
 	r      *Recorder
 	warmup bool
+	inner  bool // it is another timer's upstream
 	// These belong to requests.mu.
 	first    bool  // the profile's first, warm-ups apart
 	tracked  int   // position in requests.open, or -1
@@ -51,16 +65,57 @@ const (
 // only its own summary.
 func (r *Recorder) NewTimer(opts ...TimerOption) *Timer {
 	t := &Timer{r: r, tracked: -1}
-	for _, o := range opts {
-		t.warmup = t.warmup || o.warmup
-	}
 	if r == nil {
 		t.clock = newClock()
-		return t
+	} else {
+		t.clock, t.stream.start = r.clock, r.now()
 	}
-	t.clock, t.stream.start = r.clock, r.now()
-	r.requests.begin(t)
+	var parent *Timer
+	for _, o := range opts {
+		t.warmup, parent = t.warmup || o.warmup, cmp.Or(o.parent, parent)
+		if !o.since.IsZero() {
+			t.stream.start = t.clock.now() - int64(max(time.Since(o.since), 0))
+		}
+	}
+	if parent != nil {
+		t.inner, t.warmup = true, t.warmup || parent.warmup
+		parent.update(func() { parent.upstream = t })
+	}
+	if r != nil && !t.inner {
+		r.requests.begin(t)
+	}
 	return t
+}
+
+// update changes a timer that has not ended.
+func (t *Timer) update(change func()) {
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.outcome == stillOpen {
+		change()
+	}
+}
+
+// Admit records that the request has left the queue. Only the first call counts.
+func (t *Timer) Admit() {
+	t.update(func() {
+		if !t.stream.wasAdmitted {
+			t.stream.wasAdmitted, t.stream.admitted = true, t.clock.now()
+		}
+	})
+}
+
+// SetLabel gives the request figures apart, with others of that label. The
+// first label that is not empty stays.
+func (t *Timer) SetLabel(label string) {
+	t.update(func() {
+		if t.label == "" {
+			t.label = text.Clip(label, maxName)
+		}
+	})
 }
 
 // Token records that one token arrived.
@@ -114,20 +169,14 @@ func (t *Timer) collect() {
 // Usage gives the engine's own counts, which win over those of Token and Add.
 // A count of zero or less leaves that figure as it was.
 func (t *Timer) Usage(prompt, output int) {
-	if t == nil {
-		return
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.outcome != stillOpen {
-		return
-	}
-	if prompt > 0 {
-		t.stream.prompt = int64(prompt)
-	}
-	if output > 0 {
-		t.stream.engineTokens = int64(output)
-	}
+	t.update(func() {
+		if prompt > 0 {
+			t.stream.prompt = int64(prompt)
+		}
+		if output > 0 {
+			t.stream.engineTokens = int64(output)
+		}
+	})
 }
 
 // End ends the request, as a failure if err is not nil. Only the first call counts.
@@ -165,6 +214,17 @@ func (t *Timer) progress() (tokens int64, worst profile.Gap) {
 	t.collect()
 	worst, t.stream.worst = t.stream.worst, profile.Gap{}
 	return t.stream.tokens(), worst
+}
+
+// ttft returns the time to the first token, if there has been one.
+func (t *Timer) ttft() (int64, bool) {
+	if t == nil {
+		return 0, false
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.collect()
+	return t.stream.first - t.stream.start, t.stream.chunks > 0
 }
 
 // Summary returns this request's own figures, so far or in the end. Unlike a

@@ -84,6 +84,8 @@ type Batch struct {
 	// Durations are those of the phases that ended, by group.
 	Durations map[string]*Sketch `json:"durations,omitempty"`
 	Requests  *Tally             `json:"requests,omitzero"`
+	Labels    map[string]*Tally  `json:"labels,omitempty"`
+	Upstream  *Tally             `json:"upstream,omitzero"`
 	// Gaps are the worst stalls.
 	Gaps []Gap `json:"gaps,omitempty"`
 }

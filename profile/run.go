@@ -46,12 +46,15 @@ type Run struct {
 	Notes         []string `json:"notes"`                   // What is absent or approximate, and why.
 	Sampler       Sampler  `json:"sampler"`                 // How well the sampler kept up.
 
-	Phases     []Phase           `json:"phases"`              // The first phases, in the order in which they began.
-	Total      Group             `json:"total"`               // The whole run.
-	Groups     map[string]*Group `json:"groups"`              // Each group of phases, by name.
-	Throughput *Throughput       `json:"throughput,omitzero"` // What the token timers saw.
-	Growth     *Growth           `json:"growth,omitzero"`     // Trends over repeated work, if there was enough.
-	Diagnosis  Diagnosis         `json:"diagnosis"`           // What limited the run.
+	Phases     []Phase                `json:"phases"`              // The first phases, in the order in which they began.
+	Total      Group                  `json:"total"`               // The whole run.
+	Groups     map[string]*Group      `json:"groups"`              // Each group of phases, by name.
+	Throughput *Throughput            `json:"throughput,omitzero"` // What the token timers saw.
+	Labels     map[string]*Throughput `json:"labels,omitempty"`    // The same for the ended requests of each label, such as a model.
+	Upstream   *Throughput            `json:"upstream,omitzero"`   // A gateway's own calls to its engines, which are not in throughput.
+	Recent     *Recent                `json:"recent,omitzero"`     // The last minutes of a longer run.
+	Growth     *Growth                `json:"growth,omitzero"`     // Trends over repeated work, if there was enough.
+	Diagnosis  Diagnosis              `json:"diagnosis"`           // What limited the run.
 }
 
 // Tool identifies the program that made a recording.
@@ -158,7 +161,7 @@ type Growth struct {
 	Unit         string `json:"unit"`                   // What was repeated: "request", or else "phase".
 	Repeats      int64  `json:"repeats"`                // How many times in all.
 	Memory       *Trend `json:"memory,omitzero"`        // Anonymous and swapped memory, and that of children, in bytes.
-	Retained     *Trend `json:"retained,omitzero"`      // The same with Go's heap counted as what survived its last collection.
+	Retained     *Trend `json:"retained,omitzero"`      // The same with Go's heap counted as what survives its collections.
 	GPUMemory    *Trend `json:"gpu_memory,omitzero"`    // Summed over cards, in bytes.
 	Goroutines   *Trend `json:"goroutines,omitzero"`    // Goroutines.
 	OpenRequests *Trend `json:"open_requests,omitzero"` // Open requests, since rising load takes memory too.

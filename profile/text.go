@@ -28,6 +28,7 @@ func (r *Run) String() string {
 	p.groups(r, names)
 	p.gpus(r, names)
 	p.throughput(r.Throughput)
+	p.subsets(r)
 	p.section()
 	for _, note := range r.Notes {
 		p.line("note: %s", note)
@@ -236,6 +237,9 @@ func (p *printer) throughput(t *Throughput) {
 		}
 		p.line("%s", line)
 	}
+	if g := t.Goodput; g != nil {
+		p.line("goodput: %s requests/s; %s met the limits", text.Number(g.RequestsPerS), text.Percent(g.Share))
+	}
 	var rows [][]string
 	add := func(name string, d *Dist) {
 		if d != nil {
@@ -243,6 +247,9 @@ func (p *printer) throughput(t *Throughput) {
 		}
 	}
 	add("TTFT", t.TTFTMS)
+	add("  in the queue", t.QueueMS)
+	add("  in prefill", t.PrefillMS)
+	add("  added here", t.AddedMS)
 	if t.TTFOMS != nil && t.TTFTMS != nil && *t.TTFOMS != *t.TTFTMS {
 		add("TTFO", t.TTFOMS)
 	}
@@ -250,4 +257,33 @@ func (p *printer) throughput(t *Throughput) {
 	add("TPOT", t.TPOTMS)
 	add("latency", t.LatencyMS)
 	p.table([]string{"ms", "count", "mean", "p50", "p90", "p99", "max"}, rows)
+}
+
+// subsets sets the recent, labelled and upstream requests beside all of them.
+func (p *printer) subsets(r *Run) {
+	var rows [][]string
+	add := func(name string, t *Throughput) {
+		if t == nil || len(rows) > maxShown {
+			return
+		}
+		ms := func(d *Dist) string {
+			return text.Or(d, func(d Dist) string { return text.Number(d.P50) + " / " + text.Number(d.P99) })
+		}
+		rows = append(rows, []string{
+			name, fmt.Sprint(t.Requests.OK), fmt.Sprint(t.Requests.Failed), text.Or(t.OutputTokensPerS, text.Number), ms(t.TTFTMS), ms(t.ITLMS),
+		})
+	}
+	add("all", r.Throughput)
+	if r.Recent != nil {
+		add("last "+text.Seconds(r.Recent.WindowS), r.Recent.Throughput)
+	}
+	add("upstream", r.Upstream)
+	if len(r.Labels) > 1 {
+		for _, label := range slices.Sorted(maps.Keys(r.Labels)) {
+			add(label, r.Labels[label])
+		}
+	}
+	if len(rows) > 1 {
+		p.table([]string{"requests", "ok", "failed", "tokens/s", "TTFT ms p50 / p99", "ITL ms p50 / p99"}, rows)
+	}
 }

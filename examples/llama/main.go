@@ -54,6 +54,10 @@ func main() {
 
 // run loads the model and writes its replies to w.
 func run(s settings, w io.Writer) (perf llama.PerfContextData, err error) {
+	// OpenMP keeps a pool of spinning threads for each thread that calls it.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+
 	load := scope.Phase("load")
 	e, err := loadEngine(s)
 	load.End()

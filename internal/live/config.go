@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/scope/scope/diagnose"
 	"github.com/scope/scope/internal/store"
@@ -31,9 +32,13 @@ type Config struct {
 	Sampler   sampler.Config
 	DiskLimit int64
 	// Model names the model's file or folder.
-	Model    string
-	Rules    []diagnose.Rule
-	Silenced []string
+	Model string
+	// TTFTLimit and TPOTLimit define goodput.
+	TTFTLimit, TPOTLimit time.Duration
+	// FlushEvery is how often records reach the disk, at the least.
+	FlushEvery time.Duration
+	Rules      []diagnose.Rule
+	Silenced   []string
 	// Quiet keeps problems out of log/slog, for a caller that reports them itself.
 	Quiet bool
 	// Files replaces the directory.
@@ -43,7 +48,7 @@ type Config struct {
 // NewConfig returns the defaults for a profile of this process.
 func NewConfig(dir string) Config {
 	return Config{
-		Dir: dir, Command: os.Args, DiskLimit: DefaultDiskLimit, Rules: diagnose.Rules(),
+		Dir: dir, Command: os.Args, DiskLimit: DefaultDiskLimit, Rules: diagnose.Rules(), FlushEvery: time.Second,
 		Sampler: sampler.Config{FastHz: DefaultFastHz, SlowHz: DefaultSlowHz},
 	}
 }

@@ -24,7 +24,6 @@ import (
 )
 
 const (
-	flushEvery = time.Second
 	// refreshEvery is how often run.json is written while the profile is open.
 	refreshEvery = 10 * time.Second
 )
@@ -59,6 +58,7 @@ func Start(cfg Config) *Session {
 	cfg.Sampler.Flush = s.flushSoon
 	s.Sampler = sampler.New(cfg.Sampler)
 	s.Recorder = phase.NewRecorder(s.Sampler.Edge)
+	s.Recorder.SetLimits(cfg.TTFTLimit, cfg.TPOTLimit)
 	header := &profile.Header{
 		Format: profile.Format, Tool: profile.Tool{Name: "scope", Version: Version()},
 		Label: cfg.Label, Command: mask.Args(cfg.Command), StartedAt: time.Now().UTC(),
@@ -143,7 +143,7 @@ func (s *Session) flushSoon() {
 
 // pump moves records from the hot path to the fold and the journal.
 func (s *Session) pump() {
-	ticker := time.NewTicker(flushEvery)
+	ticker := time.NewTicker(s.cfg.FlushEvery)
 	defer ticker.Stop()
 	for refreshed := time.Now(); ; {
 		select {

@@ -84,7 +84,7 @@ func checkReplay(t *testing.T, s *Session, requests float64) {
 		t.Errorf("the replay differs from run.json at %s", testenv.Diff(string(got), string(want)))
 	}
 	testenv.Near(t, "tokens", &replayed.Throughput.OutputTokens, 10*requests, 0)
-	testenv.Near(t, "phases", &replayed.Groups["decode"].Count, requests, 0)
+	testenv.Near(t, "the group's tokens", replayed.Groups["decode"].Tokens, 10*requests, 0)
 }
 
 func TestFullDiskThatClears(t *testing.T) {

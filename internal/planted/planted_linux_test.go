@@ -215,7 +215,7 @@ func TestAdviceRemovesTheCause(t *testing.T) {
 	}{
 		{"cpu_one_thread", "llama.cpp|-n 20 -threads 1", "llama.cpp|-n 20 -threads 2", nil},
 		{"memory_thrash", "llama.cpp|-n 8 -threads 2", "llama.cpp|-n 8 -threads 2", []plant{b.cold, memory(160 * mib)}},
-		{"gc", "garbage|25", "garbage|400", nil},
+		{"gc", "garbage|25", "garbage|3000", nil},
 		{"lock_contention", "mutex|1", "mutex|0", nil},
 	} {
 		t.Run(c.cause, func(t *testing.T) {

@@ -1,0 +1,24 @@
+module github.com/scope/scope/examples/server
+
+go 1.26.0
+
+require (
+	github.com/hybridgroup/yzma v1.14.1
+	github.com/scope/scope v0.0.0
+)
+
+require (
+	github.com/NVIDIA/go-nvml v0.12.9-0 // indirect
+	github.com/ebitengine/purego v0.10.0 // indirect
+	github.com/go-ole/go-ole v1.2.6 // indirect
+	github.com/jupiterrider/ffi v0.6.0 // indirect
+	github.com/lufia/plan9stats v0.0.0-20211012122336-39d0f177ccd0 // indirect
+	github.com/power-devops/perfstat v0.0.0-20240221224432-82ca36839d55 // indirect
+	github.com/shirou/gopsutil/v4 v4.26.6 // indirect
+	github.com/tklauser/go-sysconf v0.3.16 // indirect
+	github.com/tklauser/numcpus v0.11.0 // indirect
+	github.com/yusufpapurcu/wmi v1.2.4 // indirect
+	golang.org/x/sys v0.47.0 // indirect
+)
+
+replace github.com/scope/scope => ../..

@@ -1,0 +1,141 @@
+package profile
+
+// A Tally is the mergeable form of a [Throughput]: what some requests added up
+// to over some time. Durations are in nanoseconds.
+type Tally struct {
+	// Requests.Open is a change, and is negative if more ended than began.
+	Requests     Requests `json:"requests,omitzero"`
+	FirstError   string   `json:"first_error,omitempty"`
+	Wall         int64    `json:"wall,omitzero"`
+	PromptTokens int64    `json:"prompt_tokens,omitzero"`
+	// OutputTokens is negative if an engine's count took back earlier chunks.
+	OutputTokens int64 `json:"output_tokens,omitzero"`
+	// ByEngine and ByChunks count requests with output by who counted it.
+	ByEngine int64 `json:"by_engine,omitzero"`
+	ByChunks int64 `json:"by_chunks,omitzero"`
+	// Chunks held ChunkTokens, of which DecodeTokens came after their request's
+	// first chunk, over DecodeTime. All four cover successful requests.
+	Chunks       int64   `json:"chunks,omitzero"`
+	ChunkTokens  int64   `json:"chunk_tokens,omitzero"`
+	DecodeTokens int64   `json:"decode_tokens,omitzero"`
+	DecodeTime   float64 `json:"decode_time,omitzero"`
+
+	Stalls      int64   `json:"stalls,omitzero"`
+	StallTime   float64 `json:"stall_time,omitzero"`
+	FirstTTFT   int64   `json:"first_ttft,omitzero"`
+	FirstPrompt int64   `json:"first_prompt,omitzero"`
+	// Good requests met these limits; 0 is no limit.
+	Good      int64 `json:"good,omitzero"`
+	TTFTLimit int64 `json:"ttft_limit,omitzero"`
+	TPOTLimit int64 `json:"tpot_limit,omitzero"`
+	// GapFit has each request's points about that request's own means.
+	GapFit  Fit `json:"gap_fit,omitzero"`
+	TTFTFit Fit `json:"ttft_fit,omitzero"`
+
+	TTFT    Sketch `json:"ttft,omitzero"`
+	TTFO    Sketch `json:"ttfo,omitzero"`
+	ITL     Sketch `json:"itl,omitzero"`
+	TPOT    Sketch `json:"tpot,omitzero"`
+	Latency Sketch `json:"latency,omitzero"`
+	Queue   Sketch `json:"queue,omitzero"`
+	Prefill Sketch `json:"prefill,omitzero"`
+	Added   Sketch `json:"added,omitzero"`
+}
+
+// Merge adds o, which covers a later time, to t.
+func (t *Tally) Merge(o *Tally) {
+	t.Requests.OK += o.Requests.OK
+	t.Requests.Failed += o.Requests.Failed
+	t.Requests.Cancelled += o.Requests.Cancelled
+	t.Requests.Empty += o.Requests.Empty
+	t.Requests.Warmup += o.Requests.Warmup
+	t.Requests.Open += o.Requests.Open
+	if t.FirstError == "" {
+		t.FirstError = o.FirstError
+	}
+	t.Wall += o.Wall
+	t.PromptTokens += o.PromptTokens
+	t.OutputTokens += o.OutputTokens
+	t.ByEngine += o.ByEngine
+	t.ByChunks += o.ByChunks
+	t.Chunks += o.Chunks
+	t.ChunkTokens += o.ChunkTokens
+	t.DecodeTokens += o.DecodeTokens
+	t.DecodeTime += o.DecodeTime
+	t.Stalls += o.Stalls
+	t.StallTime += o.StallTime
+	if t.FirstTTFT == 0 {
+		t.FirstTTFT, t.FirstPrompt = o.FirstTTFT, o.FirstPrompt
+	}
+	t.GapFit.Merge(o.GapFit)
+	t.TTFTFit.Merge(o.TTFTFit)
+	t.TTFT.Merge(&o.TTFT)
+	t.TTFO.Merge(&o.TTFO)
+	t.ITL.Merge(&o.ITL)
+	t.TPOT.Merge(&o.TPOT)
+	t.Latency.Merge(&o.Latency)
+	t.Queue.Merge(&o.Queue)
+	t.Prefill.Merge(&o.Prefill)
+	t.Added.Merge(&o.Added)
+	t.Good += o.Good
+	t.TTFTLimit, t.TPOTLimit = max(t.TTFTLimit, o.TTFTLimit), max(t.TPOTLimit, o.TPOTLimit)
+}
+
+// Throughput turns the sums into rates and distributions.
+func (t *Tally) Throughput() Throughput {
+	out := Throughput{
+		Requests:     t.Requests,
+		FirstError:   t.FirstError,
+		WallS:        float64(t.Wall) / 1e9,
+		OutputTokens: t.OutputTokens,
+		TTFTMS:       t.TTFT.Dist(),
+		TTFOMS:       t.TTFO.Dist(),
+		ITLMS:        t.ITL.Dist(),
+		TPOTMS:       t.TPOT.Dist(),
+		LatencyMS:    t.Latency.Dist(),
+		QueueMS:      t.Queue.Dist(),
+		PrefillMS:    t.Prefill.Dist(),
+		AddedMS:      t.Added.Dist(),
+
+		PromptTokens:      positive(t.PromptTokens),
+		FirstTTFTMS:       ratio(float64(t.FirstTTFT), 1e6),
+		FirstPromptTokens: positive(t.FirstPrompt),
+		Stalls:            t.Stalls,
+		StalledShare:      ratio(t.StallTime, max(t.DecodeTime, t.StallTime)),
+		GapByPosition:     t.GapFit.line(false),
+		TTFTByPrompt:      t.TTFTFit.line(true),
+	}
+	out.OutputTokensPerS = ratio(float64(t.OutputTokens), out.WallS)
+	out.DecodeTokensPerS = ratio(float64(t.DecodeTokens), t.DecodeTime/1e9)
+	out.TokensPerChunk = ratio(float64(t.ChunkTokens), float64(t.Chunks))
+	if judged := t.Requests.OK + t.Requests.Empty + t.Requests.Failed; t.TTFTLimit+t.TPOTLimit > 0 && judged > 0 && t.Wall > 0 {
+		out.Goodput = &Goodput{
+			TTFTLimitMS: ratio(float64(t.TTFTLimit), 1e6), TPOTLimitMS: ratio(float64(t.TPOTLimit), 1e6),
+			Requests: t.Good, Share: float64(t.Good) / float64(judged), RequestsPerS: float64(t.Good) / out.WallS,
+		}
+	}
+	switch {
+	case t.ByEngine > 0 && t.ByChunks > 0:
+		out.TokenSource = "mixed"
+	case t.ByEngine > 0:
+		out.TokenSource = "engine"
+	case t.OutputTokens > 0:
+		out.TokenSource = "chunks"
+	}
+	return out
+}
+
+func positive(n int64) *int64 {
+	if n <= 0 {
+		return nil
+	}
+	return &n
+}
+
+func ratio(a, b float64) *float64 {
+	if a <= 0 || b <= 0 {
+		return nil
+	}
+	r := a / b
+	return &r
+}
