@@ -57,7 +57,9 @@ var wrappers = map[string]func(path string, r reply) string{
 	"Transport": func(path string, r reply) string {
 		resp := testenv.Must(scopehttp.Transport(r).RoundTrip(httptest.NewRequest(http.MethodPost, path, nil)))
 		defer resp.Body.Close()
-		return string(testenv.Must(io.ReadAll(resp.Body)))
+		var body strings.Builder
+		testenv.Must(io.Copy(&body, resp.Body)) // its buffer holds any one piece
+		return body.String()
 	},
 }
 

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"sync"
 	"testing"
 
 	"github.com/scope/scope"
@@ -23,8 +24,13 @@ type setup struct {
 	at          string // "server", "client" or "gateway"
 }
 
-func (s setup) serve(h http.Handler) *httptest.Server {
-	server := httptest.NewUnstartedServer(h)
+// serve counts handlers in running, since those of HTTP/2 outlive Close.
+func (s setup) serve(h http.Handler, running *sync.WaitGroup) *httptest.Server {
+	running.Add(1)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer running.Done()
+		h.ServeHTTP(w, r)
+	}))
 	server.EnableHTTP2, server.Config.ErrorLog = s.http2, log.New(io.Discard, "", 0)
 	server.StartTLS()
 	return server
@@ -35,12 +41,14 @@ func (s setup) call(engine http.Handler, use func(*http.Response)) {
 	if s.at == "server" {
 		engine = scopehttp.Handler(engine)
 	}
-	server := s.serve(engine)
+	var running sync.WaitGroup
+	defer running.Wait()
+	server := s.serve(engine, &running)
 	defer server.Close()
 	if s.at == "gateway" {
 		proxy := httputil.NewSingleHostReverseProxy(testenv.Must(url.Parse(server.URL)))
 		proxy.Transport, proxy.ErrorLog = scopehttp.Transport(server.Client().Transport), server.Config.ErrorLog
-		server = s.serve(scopehttp.Handler(proxy))
+		server = s.serve(scopehttp.Handler(proxy), &running)
 		defer server.Close()
 	}
 	client := server.Client()
