@@ -25,7 +25,7 @@
 //
 // Package-level functions go to the most recently started profile that still
 // runs. With none they do nothing, in a few nanoseconds, so instrumentation can
-// stay in the code:
+// stay in the code. Under the command "scope run" they reach its profile.
 //
 //	defer scope.Start(os.Getenv("SCOPE_DIR")).Stop() // off unless that is set
 //

@@ -4,12 +4,15 @@ go 1.25.0
 
 require (
 	github.com/NVIDIA/go-nvml v0.12.9-0
+	github.com/creack/pty v1.1.24
 	github.com/felixge/httpsnoop v1.1.0
+	github.com/google/pprof v0.0.0-20260830191439-4932ad3515ea
 	github.com/rogpeppe/go-internal v1.14.1
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.2
 	github.com/shirou/gopsutil/v4 v4.26.6
 	github.com/spf13/cobra v1.10.2
 	golang.org/x/sys v0.47.0
+	golang.org/x/term v0.43.0
 )
 
 require (

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -215,4 +216,41 @@ func TestBriefChildrenStayInTheirPhase(t *testing.T) {
 	testenv.Near(t, "the children's time", run.Groups["child"].CPU.ChildrenS, used.Seconds(), 0.001)
 	testenv.Absent(t, "children's time after them", run.Groups["calm"].CPU.ChildrenS)
 	testenv.Absent(t, "children's memory after them", run.Groups["calm"].Memory.ChildrenPeakBytes)
+}
+
+var spinSink float64
+
+//go:noinline
+func addUp(n int) {
+	for i := range n {
+		spinSink += float64(i)
+	}
+}
+
+//go:noinline
+func multiply(n int) {
+	for range n {
+		spinSink *= 1.0000001
+	}
+}
+
+func TestHotspots(t *testing.T) {
+	testenv.NoRace(t)
+	work := func(f func(int)) {
+		for start := testenv.ProcessCPU(); testenv.ProcessCPU()-start < 300*time.Millisecond; {
+			f(1e6)
+		}
+	}
+	run := measure(t, func(*scope.Profile) {
+		defer scope.Phase("outer").End()
+		inner := scope.Phase("inner")
+		work(addUp)
+		inner.End()
+		work(multiply)
+	}, scope.WithHotspots())
+	for group, want := range map[string]string{"inner": ".addUp", "outer": ".multiply"} {
+		if spots := run.Groups[group].Hotspots; len(spots) == 0 || !strings.HasSuffix(spots[0].Function, want) || spots[0].Share < 0.7 {
+			t.Errorf("%s: %+v", group, spots)
+		}
+	}
 }

@@ -75,3 +75,11 @@ func WithoutRules(ids ...string) Option {
 func WithGoodput(ttft, tpot time.Duration) Option {
 	return Option{func(c *live.Config) { c.TTFTLimit, c.TPOTLimit = ttft, tpot }}
 }
+
+// WithHotspots takes a Go CPU profile, as cpu.pprof, and lists each group's top
+// functions. A phase then labels its goroutine, and those started within it, in
+// place of any pprof labels of the program's own. A phase that ends on another
+// goroutine leaves its label behind. Stop takes up to 200 ms longer.
+func WithHotspots() Option {
+	return Option{func(c *live.Config) { c.Hotspots = true }}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime/pprof"
 
+	"github.com/scope/scope/internal/hotspots"
 	"github.com/scope/scope/internal/live"
 	"github.com/scope/scope/phase"
 )
@@ -64,5 +65,5 @@ func Do(ctx context.Context, name string, f func(context.Context)) {
 		f(ctx)
 		return
 	}
-	pprof.Do(ctx, pprof.Labels("phase", name), f)
+	pprof.Do(ctx, pprof.Labels(hotspots.Label, name), f)
 }

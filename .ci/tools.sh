@@ -2,21 +2,26 @@
 # PATH. Source it in the repository's root to run the engine tests by hand.
 SCOPE_TOOLS=${SCOPE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/scope-ci}
 
-# conda NAME SPEC installs a conda-forge package in a folder of its own.
+# conda NAME SPEC installs conda-forge packages in a folder of its own.
 conda() {
   [ "$(cat "$SCOPE_TOOLS/$1/.spec" 2>/dev/null)" = "$2" ] && return
+  local specs
+  read -ra specs <<< "$2"
   rm -rf "${SCOPE_TOOLS:?}/$1"
-  micromamba create --quiet --yes --prefix "$SCOPE_TOOLS/$1" --channel conda-forge "$2"
+  micromamba create --quiet --yes --prefix "$SCOPE_TOOLS/$1" --channel conda-forge "${specs[@]}"
   echo "$2" > "$SCOPE_TOOLS/$1/.spec"
 }
 
 mkdir -p "$SCOPE_TOOLS/bin"
 conda llama 'llama.cpp=9222=cpu_*'
+conda torch 'python=3.12 pytorch-cpu transformers'
 conda ollama 'ollama=0.24.0=cpu_*'
 ln -sf "$SCOPE_TOOLS"/llama/bin/llama-{server,bench} "$SCOPE_TOOLS/ollama/bin/ollama" "$SCOPE_TOOLS/bin"
+command -v perf >/dev/null || { apt-get update -qq && apt-get install -y -qq linux-perf; }
 GOBIN=$SCOPE_TOOLS/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 unset -f conda
 go run ./internal/fakemodel/write "$SCOPE_TOOLS/model.gguf"
 
+export SCOPE_TEST_PYTHON=$SCOPE_TOOLS/torch/bin/python
 export SCOPE_TEST_MODEL=$SCOPE_TOOLS/model.gguf
 export PATH=$SCOPE_TOOLS/bin:$PATH YZMA_LIB=$SCOPE_TOOLS/llama/lib

@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/profile"
@@ -36,8 +37,8 @@ func (f *Fold) figures(g *group, tokens int64) profile.Group {
 			MutexWaitS:     seconds(v.amount(series.MutexWait)),
 		},
 		Disk: profile.DiskIO{
-			ReadBytes:  whole(v.tree(v.amount(series.Read), series.ReapedRead, series.ChildrenRead)),
-			WriteBytes: whole(v.tree(v.amount(series.Written), series.ReapedWritten, series.ChildrenWritten)),
+			ReadBytes:  whole(cmp.Or(v.amount(series.TreeRead), v.tree(v.amount(series.Read), series.ReapedRead, series.ChildrenRead))),
+			WriteBytes: whole(cmp.Or(v.amount(series.TreeWritten), v.tree(v.amount(series.Written), series.ReapedWritten, series.ChildrenWritten))),
 		},
 		Network: profile.Network{
 			ReceivedBytes: whole(v.amount(series.Received)),
@@ -48,7 +49,8 @@ func (f *Fold) figures(g *group, tokens int64) profile.Group {
 			MemoryShare: share(v.rate(series.MemoryPressure)),
 			IOShare:     share(v.rate(series.IOPressure)),
 		},
-		Gauges: f.gauges(g),
+		Gauges:   f.gauges(g),
+		Hotspots: slices.Clone(f.Hotspots[g.Name]),
 	}
 	if g.Wall > 0 {
 		out.OverlapShare = min(float64(g.Overlap)/float64(g.Wall), 1)

@@ -36,13 +36,15 @@ type Fold struct {
 // state is what a checkpoint holds. Its JSON names are part of the recording
 // format: add to them, but never rename one.
 type state struct {
-	Header  profile.Header   `json:"header"`
-	Host    profile.Host     `json:"host"`
-	Devices []profile.Device `json:"devices,omitempty"`
-	Model   *profile.Model   `json:"model,omitzero"`
-	Notes   []string         `json:"notes,omitempty"`
-	Failure string           `json:"failure,omitempty"`
-	Ended   bool             `json:"ended,omitzero"`
+	Header   profile.Header               `json:"header"`
+	Host     profile.Host                 `json:"host"`
+	Devices  []profile.Device             `json:"devices,omitempty"`
+	Model    *profile.Model               `json:"model,omitzero"`
+	Exit     *profile.Exit                `json:"exit,omitzero"`
+	Hotspots map[string][]profile.Hotspot `json:"hotspots,omitempty"`
+	Notes    []string                     `json:"notes,omitempty"`
+	Failure  string                       `json:"failure,omitempty"`
+	Ended    bool                         `json:"ended,omitzero"`
 
 	Now       int64 `json:"now"`
 	Paced     int64 `json:"paced"`
@@ -94,6 +96,10 @@ func (f *Fold) Add(r profile.Record) error {
 		f.Host = *r.Host
 	case r.Device != nil && len(f.Devices) < maxDevices:
 		f.Devices = append(f.Devices, *r.Device)
+	case r.Exit != nil:
+		f.Exit = r.Exit
+	case r.Hotspots != nil:
+		f.Hotspots = r.Hotspots
 	case r.Model != nil:
 		f.Model = r.Model
 	case r.Note != "":

@@ -32,6 +32,9 @@ func (f *Fold) Run(live bool) *profile.Run {
 		Phases:    f.phases(),
 		Groups:    map[string]*profile.Group{},
 	}
+	if f.Exit != nil {
+		run.Exit = ptr(*f.Exit)
+	}
 	if f.Model != nil {
 		run.Model = ptr(*f.Model)
 	}

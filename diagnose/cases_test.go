@@ -53,7 +53,7 @@ var cases = []struct {
 		[]string{`host.memory_bandwidth_bytes_per_s=8e10`, `D.tokens_per_s=900`}},
 	{Verdict, "cpu_one_thread", `D.cpu.cores_mean=1.02`, `host.cpu_limit_cores=`,
 		[]string{`D.cpu.cores_mean=1.3`, `host.cpu_limit_cores=1`, oneCard + `D.gpus.0.utilization_mean=0.7`, oneCard + `D.gpus.0.utilization_mean=`}},
-	{Verdict, "cpu", ``, `D.cpu=`, []string{`D.cpu.cores_mean=2.5`}},
+	{Verdict, "cpu", ``, `D.cpu=`, []string{`D.cpu.cores_mean=2.5`, `host.cpu_quota_cores=4`}},
 	{Verdict, "cpu", `host.cpu_limit_cores=16`, `D.cpu.busy_threads=`, []string{`D.cpu.busy_threads=1`}},
 	{Verdict, "waiting", `D.cpu.cores_mean=0.02`, `D.cpu=`, []string{`D.cpu.cores_mean=0.4`, `D.cpu.waiting_cores=1`}},
 	{Verdict, "too_short", `D.wall_s=0.04`, `D.wall_s=1 D.cpu=`, []string{`D.wall_s=0.06`}},

@@ -46,7 +46,9 @@ var plainVerdicts = []Rule{{
 		busy, limit := s.cores()
 		m, threads := s.coresBusy(plain), num(s.Group.CPU.BusyThreads)
 		if busy >= 0.75*limit {
-			return m.when(s.onHost())
+			// At its quota, only the cgroup can tell being busy from being held back.
+			unsure := num(s.Run.Host.CPUQuotaCores) == limit && s.Group.CPU.ThrottledCores == nil
+			return m.when(s.onHost() && !unsure)
 		}
 		m.Detail += fmt.Sprintf(", by %.0f threads that never rested", math.Round(threads))
 		m.Advice = "try more threads, up to the number of physical cores"

@@ -19,8 +19,20 @@ var errTooLarge = fmt.Errorf("it is cyclic, or takes the phase's meta over %d by
 // attachMeta encodes now, outside the lock: later the program may be changing
 // the value.
 func (r *Recorder) attachMeta(listed int, opts []Option) {
-	meta := map[string]json.RawMessage{}
-	var notes []string
+	meta, notes := encodeAllMeta(opts)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, note := range notes {
+		r.note(note)
+	}
+	if len(meta) > 0 {
+		r.spans.listed[listed].Meta = meta
+		r.spans.relist(listed)
+	}
+}
+
+func encodeAllMeta(opts []Option) (meta map[string]json.RawMessage, notes []string) {
+	meta = map[string]json.RawMessage{}
 	room := maxMeta
 	for i := range opts {
 		if opts[i].kind != metaOption {
@@ -35,16 +47,7 @@ func (r *Recorder) attachMeta(listed int, opts []Option) {
 		meta[key] = raw
 		room -= len(key) + len(raw)
 	}
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, note := range notes {
-		r.note(note)
-	}
-	if len(meta) > 0 {
-		r.spans.listed[listed].Meta = meta
-		r.spans.relist(listed)
-	}
+	return meta, notes
 }
 
 func encodeMeta(key string, value any, room int) (raw json.RawMessage, err error) {

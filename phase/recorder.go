@@ -33,6 +33,9 @@ type Probe func(dst profile.Values, closing bool) profile.Values
 type Recorder struct {
 	clock
 	edge Probe
+	// forward, if set, takes the place of everything below.
+	forward  *forwarder
+	labelled bool // spans set pprof labels
 
 	// cutMu makes a reading and its tick one step, so that counters stay in
 	// order. It is taken before mu, and before requests.mu.

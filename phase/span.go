@@ -1,6 +1,12 @@
 package phase
 
-import "github.com/scope/scope/profile"
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/scope/scope/internal/marker"
+	"github.com/scope/scope/profile"
+)
 
 // maxFree bounds the slots kept for reuse.
 const maxFree = 4096
@@ -41,12 +47,15 @@ type Span struct {
 // is never ended is collected, and open spans need no cap. Its generation
 // rises at End, which makes every copy of that Span stale.
 type slot struct {
+	gen      uint64 // first, for its alignment
 	r        *Recorder
-	gen      uint64
 	group    *group
 	start    int64
 	declared int64 // tokens that count at End
 	listed   int   // position in spans.listed, or -1
+
+	id            string         // with a forwarder
+	labels, outer unsafe.Pointer // the goroutine's pprof labels in the span, and before it
 }
 
 // Begin opens a span. On a nil Recorder it does nothing.
@@ -54,6 +63,22 @@ func (r *Recorder) Begin(name string, opts ...Option) (span Span) {
 	if r == nil {
 		return Span{}
 	}
+	if f := r.forward; f != nil {
+		span.slot = &slot{r: r, id: f.newID()}
+		f.begin(marker.Begin, span.slot.id, cleanName(name), opts)
+		return span
+	}
+	return r.beginAt(name, opts, present)
+}
+
+// present, as a time, means the moment of the call.
+const present = -1
+
+// stale is how late, in nanoseconds, word of an edge in another process can
+// come and a reading still be of that edge.
+const stale = 10e6
+
+func (r *Recorder) beginAt(name string, opts []Option, at int64) (span Span) {
 	groupName, tokens, hasMeta := name, int64(0), false
 	for i := range opts {
 		switch o := &opts[i]; {
@@ -66,7 +91,10 @@ func (r *Recorder) Begin(name string, opts ...Option) (span Span) {
 		}
 	}
 
-	now := r.now()
+	now, fresh := r.now(), true
+	if at != present {
+		now, fresh = at, now-at < stale
+	}
 	r.mu.Lock()
 	if r.spans.stopped {
 		r.late = true
@@ -74,12 +102,15 @@ func (r *Recorder) Begin(name string, opts ...Option) (span Span) {
 		return Span{}
 	}
 	g := r.spans.group(groupName)
-	if g.Open == 0 && r.edge != nil && r.spans.mayRead(g, now) {
+	if g.Open == 0 && r.edge != nil && fresh && r.spans.mayRead(g, now) {
 		r.mu.Unlock()
-		span = r.beginAtEdge(g, name, tokens)
+		span = r.beginAtEdge(g, name, tokens, at)
 	} else {
 		span = r.open(g, name, tokens, now)
 		r.mu.Unlock()
+	}
+	if r.labelled {
+		span.slot.setLabels(g.Group)
 	}
 	if hasMeta && span.slot.listed >= 0 {
 		r.attachMeta(span.slot.listed, opts)
@@ -89,14 +120,16 @@ func (r *Recorder) Begin(name string, opts ...Option) (span Span) {
 
 // beginAtEdge opens a group with a reading and a tick at the same moment, so
 // that the fold can give it exactly what follows.
-func (r *Recorder) beginAtEdge(g *group, name string, tokens int64) Span {
+func (r *Recorder) beginAtEdge(g *group, name string, tokens, at int64) Span {
 	r.cutMu.Lock()
 	defer r.cutMu.Unlock()
 	first := r.readEdge(false)
-	now := r.now()
+	if at == present {
+		at = r.now()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	span := r.open(g, name, tokens, now)
+	span := r.open(g, name, tokens, at)
 	g.edged, r.edged = true, true
 	r.cut(profile.Tick{T: r.spans.now}, first)
 	return span
@@ -142,6 +175,10 @@ func (s Span) AddTokens(n int) {
 
 func (s Span) addTokens(n int64) {
 	r := s.slot.r
+	if r.forward != nil {
+		r.forward.emit(marker.Event{Event: marker.Add, ID: s.slot.id, Tokens: int(n)}, 0)
+		return
+	}
 	r.mu.Lock()
 	if s.slot.gen == s.gen {
 		r.spans.touch(s.slot.group)
@@ -169,9 +206,19 @@ func (s Span) End() {
 }
 
 func (s Span) end() {
+	if r := s.slot.r; r.forward == nil {
+		s.endAt(r.now())
+	} else if atomic.CompareAndSwapUint64(&s.slot.gen, 0, 1) {
+		r.forward.emit(marker.Event{Event: marker.End, ID: s.slot.id}, 0)
+	}
+}
+
+func (s Span) endAt(now int64) {
 	r := s.slot.r
-	now := r.now()
 	r.mu.Lock()
+	if r.labelled && s.slot.gen == s.gen {
+		s.slot.restoreLabels()
+	}
 	if g := s.slot.group; s.slot.gen == s.gen && g.Open == 1 && g.edged && !r.spans.stopped {
 		r.mu.Unlock()
 		s.endAtEdge(now)
@@ -222,6 +269,10 @@ func (s *spans) close(span Span, now int64) {
 // On a nil Recorder it does nothing.
 func (r *Recorder) Mark(name string, opts ...Option) {
 	if r == nil {
+		return
+	}
+	if r.forward != nil {
+		r.forward.begin(marker.Mark, "", name, opts)
 		return
 	}
 	r.swapMark(Span{}).End()

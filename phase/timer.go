@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/marker"
 	"github.com/scope/scope/internal/mask"
 	"github.com/scope/scope/internal/text"
-	"github.com/scope/scope/profile"
 )
 
 // A TimerOption describes a request.
@@ -33,7 +33,9 @@ func Since(start time.Time) TimerOption { return TimerOption{since: start} }
 // methods are safe for concurrent use.
 type Timer struct {
 	clock clock
+	plain bool // its clock is real, and it has no forwarder
 	inbox inbox
+	id    string // with a forwarder
 
 	mu       sync.Mutex
 	stream   stream
@@ -81,9 +83,15 @@ func (r *Recorder) NewTimer(opts ...TimerOption) *Timer {
 		t.inner, t.warmup = true, t.warmup || parent.warmup
 		parent.update(func() { parent.upstream = t })
 	}
-	if r != nil && !t.inner {
+	switch {
+	case r == nil:
+	case r.forward == nil && !t.inner:
 		r.requests.begin(t)
+	case r.forward != nil && !t.inner:
+		t.id = r.forward.newID()
+		r.forward.emit(marker.Event{Event: marker.Request, ID: t.id, Warmup: t.warmup}, t.clock.now()-t.stream.start)
 	}
+	t.plain = t.clock.fake == nil && t.id == ""
 	return t
 }
 
@@ -101,9 +109,16 @@ func (t *Timer) update(change func()) {
 
 // Admit records that the request has left the queue. Only the first call counts.
 func (t *Timer) Admit() {
+	if t != nil {
+		t.admitAt(t.clock.now())
+	}
+}
+
+func (t *Timer) admitAt(now int64) {
 	t.update(func() {
 		if !t.stream.wasAdmitted {
-			t.stream.wasAdmitted, t.stream.admitted = true, t.clock.now()
+			t.stream.wasAdmitted, t.stream.admitted = true, now
+			t.tell(marker.Event{Event: marker.Admit})
 		}
 	})
 }
@@ -113,7 +128,9 @@ func (t *Timer) Admit() {
 func (t *Timer) SetLabel(label string) {
 	t.update(func() {
 		if t.label == "" {
-			t.label = text.Clip(label, maxName)
+			if t.label = text.Clip(label, maxName); label != "" {
+				t.tell(marker.Event{Event: marker.Label, Name: t.label})
+			}
 		}
 	})
 }
@@ -123,12 +140,13 @@ func (t *Timer) Token() {
 	if t == nil {
 		return
 	}
-	hint, old, ok := t.inbox.next()
-	now := nanotime() - t.clock.base // clock.now, which is too large to inline
-	if t.clock.fake != nil {
-		now = t.clock.now()
+	if !t.plain {
+		t.add(t.clock.now(), 1, true)
+		return
 	}
-	if !ok || !t.inbox.put(hint, old, now) {
+	hint, old, ok := t.inbox.next()
+	// This is clock.now, which is too large to inline.
+	if now := nanotime() - t.clock.base; !ok || !t.inbox.put(hint, old, now) {
 		t.add(now, 1, true)
 	}
 }
@@ -154,6 +172,9 @@ func (t *Timer) add(now, n int64, answer bool) {
 	t.collect()
 	if t.outcome == stillOpen {
 		t.stream.chunk(now, n, answer)
+		if t.id != "" {
+			t.tell(marker.Event{Event: map[bool]string{true: marker.Token, false: marker.Reasoning}[answer], Tokens: int(n)})
+		}
 	}
 	t.mu.Unlock()
 }
@@ -170,6 +191,7 @@ func (t *Timer) collect() {
 // A count of zero or less leaves that figure as it was.
 func (t *Timer) Usage(prompt, output int) {
 	t.update(func() {
+		t.tell(marker.Event{Event: marker.Usage, Prompt: prompt, Tokens: max(output, 0)})
 		if prompt > 0 {
 			t.stream.prompt = int64(prompt)
 		}
@@ -194,7 +216,10 @@ func (t *Timer) End(err error) {
 			}
 		})
 	}
+	t.endAt(now, how, failure)
+}
 
+func (t *Timer) endAt(now int64, how outcome, failure string) {
 	t.mu.Lock()
 	first := t.outcome == stillOpen
 	if first {
@@ -202,74 +227,11 @@ func (t *Timer) End(err error) {
 		t.outcome, t.failure, t.end = how, failure, max(now, t.stream.last)
 	}
 	t.mu.Unlock()
-	if first && t.r != nil {
+	switch {
+	case !first || t.r == nil:
+	case t.r.forward == nil:
 		t.r.requests.end(t)
-	}
-}
-
-// progress returns the output so far, and the worst stall since it was last asked.
-func (t *Timer) progress() (tokens int64, worst profile.Gap) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.collect()
-	worst, t.stream.worst = t.stream.worst, profile.Gap{}
-	return t.stream.tokens(), worst
-}
-
-// ttft returns the time to the first token, if there has been one.
-func (t *Timer) ttft() (int64, bool) {
-	if t == nil {
-		return 0, false
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.collect()
-	return t.stream.first - t.stream.start, t.stream.chunks > 0
-}
-
-// Summary returns this request's own figures, so far or in the end. Unlike a
-// run's, they keep the timings of a request that did not succeed.
-func (t *Timer) Summary() profile.Throughput {
-	var tally profile.Tally
-	if t == nil {
-		return tally.Throughput()
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.collect()
-	end := t.end
-	if t.outcome == stillOpen {
-		end = t.clock.now()
-	} else {
-		tally.Latency.Add(end - t.stream.start)
-	}
-	t.countOutcome(&tally)
-	t.stream.addUsage(&tally)
-	t.stream.addTimings(&tally)
-	tally.Wall, tally.OutputTokens = end-t.stream.start, t.stream.tokens()
-	return tally.Throughput()
-}
-
-// countOutcome counts the request by how it ended, and reports whether it
-// succeeded.
-func (t *Timer) countOutcome(tally *profile.Tally) (ok bool) {
-	switch n := &tally.Requests; {
-	case t.outcome == stillOpen:
-		n.Open++
-	case t.warmup:
-		n.Warmup++
-	case t.outcome == cancelled:
-		n.Cancelled++
-	case t.outcome == failed:
-		n.Failed++
-		if tally.FirstError == "" {
-			tally.FirstError = t.failure
-		}
-	case t.stream.tokens() == 0:
-		n.Empty++
 	default:
-		n.OK++
-		return true
+		t.tell(marker.Event{Event: [...]string{ended: marker.End, failed: marker.Fail, cancelled: marker.Cancel}[how], Name: failure})
 	}
-	return false
 }

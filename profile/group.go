@@ -18,14 +18,15 @@ type Group struct {
 	TimedTokens  *int64   `json:"timed_tokens,omitzero"` // Tokens that reached any timer while the group was open.
 	DurationMS   *Dist    `json:"duration_ms,omitzero"`  // The durations of its finished phases.
 
-	Memory   Memory            `json:"memory,omitzero"`   // Host memory.
-	CPU      CPU               `json:"cpu,omitzero"`      // Processor time, and waiting for it.
-	Go       GoRuntime         `json:"go,omitzero"`       // The Go runtime.
-	Disk     DiskIO            `json:"disk,omitzero"`     // Storage traffic of the process tree.
-	Network  Network           `json:"network,omitzero"`  // Traffic of the network namespace.
-	Pressure Pressure          `json:"pressure,omitzero"` // Stalls of the cgroup, or else of the machine.
-	Gauges   map[string]*Gauge `json:"gauges,omitempty"`  // The program's own gauges, by name.
-	GPUs     []GPU             `json:"gpus,omitempty"`    // Each device that was read.
+	Memory   Memory            `json:"memory,omitzero"`    // Host memory.
+	CPU      CPU               `json:"cpu,omitzero"`       // Processor time, and waiting for it.
+	Go       GoRuntime         `json:"go,omitzero"`        // The Go runtime.
+	Disk     DiskIO            `json:"disk,omitzero"`      // Storage traffic of the process tree.
+	Network  Network           `json:"network,omitzero"`   // Traffic of the network namespace.
+	Pressure Pressure          `json:"pressure,omitzero"`  // Stalls of the cgroup, or else of the machine.
+	Gauges   map[string]*Gauge `json:"gauges,omitempty"`   // The program's own gauges, by name.
+	Hotspots []Hotspot         `json:"hotspots,omitempty"` // The functions that took most CPU time, if they were asked for.
+	GPUs     []GPU             `json:"gpus,omitempty"`     // Each device that was read.
 }
 
 // Memory is the host memory of the process tree.
@@ -102,6 +103,13 @@ type Pressure struct {
 	CPUShare    *float64 `json:"cpu_share,omitzero"`    // Waiting for a core.
 	MemoryShare *float64 `json:"memory_share,omitzero"` // Waiting for reclaim or for evicted pages.
 	IOShare     *float64 `json:"io_share,omitzero"`     // Waiting for storage.
+}
+
+// A Hotspot is a function that was often on a core.
+type Hotspot struct {
+	Function string  `json:"function"` // Its name, or its library's if it has none.
+	Share    float64 `json:"share"`    // Of the group's samples, without the functions that it called.
+	Samples  int64   `json:"samples"`  // About 100 for each second of CPU time.
 }
 
 // A Gauge summarises the readings of one value.

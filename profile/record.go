@@ -11,14 +11,17 @@ const Format = "scope.recording/1"
 // A Record is one line of a recording. Exactly one field is set. Times are
 // nanoseconds on the monotonic clock since the start of the run.
 type Record struct {
-	Header  *Header `json:"header,omitzero"`
-	Host    *Host   `json:"host,omitzero"` // replaces any earlier one
-	Device  *Device `json:"device,omitzero"`
-	Model   *Model  `json:"model,omitzero"`
-	Tick    *Tick   `json:"tick,omitzero"`
-	Batch   *Batch  `json:"batch,omitzero"`
-	Note    string  `json:"note,omitempty"`
-	Failure string  `json:"failure,omitempty"`
+	Header *Header `json:"header,omitzero"`
+	Host   *Host   `json:"host,omitzero"` // replaces any earlier one
+	Device *Device `json:"device,omitzero"`
+	Model  *Model  `json:"model,omitzero"`
+	Exit   *Exit   `json:"exit,omitzero"`
+	// Hotspots are by group, "total" included.
+	Hotspots map[string][]Hotspot `json:"hotspots,omitempty"`
+	Tick     *Tick                `json:"tick,omitzero"`
+	Batch    *Batch               `json:"batch,omitzero"`
+	Note     string               `json:"note,omitempty"`
+	Failure  string               `json:"failure,omitempty"`
 	// Checkpoint stands for every record before it. It is the state of package
 	// analyze, which alone reads it.
 	Checkpoint json.RawMessage `json:"checkpoint,omitempty"`

@@ -33,6 +33,7 @@ type Run struct {
 	Label     string    `json:"label,omitempty"`   // The name given to the run.
 	Status    Status    `json:"status"`            // How the run ended.
 	Error     string    `json:"error,omitempty"`   // The first failure that the program reported.
+	Exit      *Exit     `json:"exit,omitzero"`     // How the command of scope run ended.
 	Command   []string  `json:"command,omitempty"` // The command line, with secrets and prose masked.
 	StartedAt time.Time `json:"started_at"`        // When the profile began.
 	DurationS float64   `json:"duration_s"`        // From the start to the last reading.
@@ -172,4 +173,12 @@ type Trend struct {
 	Troughs   []float64 `json:"troughs"`    // The lowest reading in each of the six parts.
 	PerRepeat float64   `json:"per_repeat"` // The change from the first to the last, for each repeat.
 	PerS      float64   `json:"per_s"`      // The same for each second.
+}
+
+// Exit is how a command ended.
+type Exit struct {
+	Code       int    `json:"code"`                  // Its exit code, or 128 plus its signal.
+	Signal     string `json:"signal,omitempty"`      // The signal that ended it.
+	TimedOut   bool   `json:"timed_out,omitzero"`    // It was ended for running too long.
+	StderrTail string `json:"stderr_tail,omitempty"` // The end of its standard error, if that was asked for.
 }

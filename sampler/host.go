@@ -38,8 +38,12 @@ func (s *Sampler) startHost() {
 	var last profile.Host
 	record := func() {
 		host := facts
-		host.GOMAXPROCS = ptr(int64(runtime.GOMAXPROCS(0)))
-		s.applyLimits(&host)
+		if !s.cfg.Outside {
+			host.GoVersion, host.GOMAXPROCS = runtime.Version(), ptr(int64(runtime.GOMAXPROCS(0)))
+		}
+		if current := s.applyLimits(&host); !current && last.OS != "" {
+			return
+		}
 		if !reflect.DeepEqual(host, last) {
 			last = host
 			s.sink.Add(profile.Record{Host: &host})
@@ -57,7 +61,7 @@ func (s *Sampler) startHost() {
 }
 
 func (s *Sampler) hostFacts() profile.Host {
-	host := profile.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, GoVersion: runtime.Version(), Kernel: kernelRelease()}
+	host := profile.Host{OS: runtime.GOOS, Arch: runtime.GOARCH, Kernel: kernelRelease()}
 	if name, err := os.Hostname(); err == nil {
 		host.Hostname = mask.Text(name)
 	}
@@ -70,7 +74,7 @@ func (s *Sampler) hostFacts() profile.Host {
 		host.MemoryBandwidthBytesPerS = ptr(s.cfg.Bandwidth)
 	}
 	for _, name := range tuning {
-		if value, set := os.LookupEnv(name); set {
+		if value, set := os.LookupEnv(name); set && (!s.cfg.Outside || s.isNew) {
 			if host.Env == nil {
 				host.Env = map[string]string{}
 			}

@@ -14,6 +14,8 @@ type lane struct {
 	read func()
 	// last is whether it reads once more at Stop, as counters need.
 	last bool
+	// atEdges is whether an edge in another process wakes it at once.
+	atEdges bool
 	// close, if set, runs on the lane's goroutine after its last read.
 	close func()
 
@@ -96,10 +98,24 @@ func (s *Sampler) wakeLanes(now time.Duration, hurry bool) {
 			continue
 		}
 		l.due = now + l.every
-		select {
-		case l.wake <- struct{}{}:
-		default: // it is still busy with the read before
+		l.nudge()
+	}
+}
+
+func (s *Sampler) wakeSlow() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range s.lanes {
+		if l.atEdges {
+			l.nudge()
 		}
+	}
+}
+
+func (l *lane) nudge() {
+	select {
+	case l.wake <- struct{}{}:
+	default: // it is still busy with the read before
 	}
 }
 

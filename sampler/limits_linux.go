@@ -1,9 +1,13 @@
 package sampler
 
 import (
+	"os"
+	"path/filepath"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/scope/scope/internal/cgroup"
+	"github.com/scope/scope/internal/procfs"
 	"github.com/scope/scope/profile"
 )
 
@@ -19,8 +23,9 @@ func affinity(pid int) (cpus unix.CPUSet) {
 	return cpus
 }
 
-// applyLimits narrows the machine's figures to what the process may use.
-func (s *Sampler) applyLimits(host *profile.Host) {
+// applyLimits narrows the machine's figures to what the process may use. It
+// reports whether the process still runs: one that has exited has left its cgroup.
+func (s *Sampler) applyLimits(host *profile.Host) (current bool) {
 	if cpus := affinity(s.pid); cpus.Count() > 0 {
 		host.CPULimitCores = ptr(float64(cpus.Count()))
 	}
@@ -32,4 +37,14 @@ func (s *Sampler) applyLimits(host *profile.Host) {
 	if n := limits.MemoryBytes; n > 0 && (host.MemoryLimitBytes == nil || n < *host.MemoryLimitBytes) {
 		host.MemoryLimitBytes, host.MemoryLimitSource = &n, "cgroup"
 	}
+	return s.running()
+}
+
+func (s *Sampler) running() bool {
+	if !s.cfg.Outside {
+		return true
+	}
+	data, _ := os.ReadFile(filepath.Join(s.procDir(), "statm"))
+	_, _, ok := procfs.ParseStatm(data)
+	return ok
 }

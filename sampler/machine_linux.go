@@ -28,20 +28,20 @@ type machineReader struct {
 	pressure                                          map[string]*procfs.File
 	disks, interfaces                                 []string
 
-	rapl      *procfs.RAPL
-	chains    cgroup.Chains
-	limits    cgroup.Limits
-	limitsAt  time.Time
-	counters  cgroup.Counters
-	affinity  unix.CPUSet
-	others    int64 // CPU time of other processes
-	othersRaw int64
-	started   bool
+	rapl            *procfs.RAPL
+	chains          cgroup.Chains
+	limits          cgroup.Limits
+	since, limitsAt time.Time
+	counters        cgroup.Counters
+	affinity        unix.CPUSet
+	others          int64 // CPU time of other processes
+	othersRaw       int64
+	started         bool
 }
 
 func newMachineReader(s *Sampler) *machineReader {
 	root := s.cfg.Root
-	m := &machineReader{s: s, chains: cgroup.Locate(root, s.pid), pressure: map[string]*procfs.File{}}
+	m := &machineReader{s: s, since: time.Now(), chains: cgroup.Locate(root, s.pid), pressure: map[string]*procfs.File{}}
 	m.stat = m.hold("other processes' CPU time", filepath.Join(root, "proc/stat"))
 	m.meminfo = m.hold("the machine's memory", filepath.Join(root, "proc/meminfo"))
 	m.vmstat = m.hold("swapping", filepath.Join(root, "proc/vmstat"))
@@ -139,8 +139,13 @@ func (m *machineReader) append(dst profile.Values, ours int64) profile.Values {
 
 func (m *machineReader) refreshLimits() {
 	first := m.limitsAt.IsZero()
-	if !first && time.Since(m.limitsAt) < limitsEvery {
+	// A launcher often moves a new process to another cgroup before it starts its work.
+	young := m.s.isNew && time.Since(m.since) < 2*time.Second
+	if !first && ((!young && time.Since(m.limitsAt) < limitsEvery) || !m.s.running()) {
 		return
+	}
+	if chains := cgroup.Locate(m.s.cfg.Root, m.s.pid); !first && m.s.running() && !reflect.DeepEqual(chains, m.chains) {
+		m.chains, first = chains, true
 	}
 	m.limitsAt = time.Now()
 	if limits := m.chains.Limits(); first || !reflect.DeepEqual(limits, m.limits) {

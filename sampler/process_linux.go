@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/scope/scope/internal/cputime"
 	"github.com/scope/scope/internal/highwater"
 	"github.com/scope/scope/internal/procfs"
 	"github.com/scope/scope/internal/series"
@@ -25,6 +26,8 @@ type processReader struct {
 	reader      procfs.Reader
 	statm       *procfs.File
 	mark        *highwater.Watch
+	stat        *procfs.File // of another process; nil for this one
+	pid         int
 	children    childMemory
 	hadChildren bool
 }
@@ -37,6 +40,9 @@ func newProcessReader(s *Sampler) *processReader {
 		reader: procfs.Reader{Quick: true},
 		statm:  procfs.Hold(filepath.Join(dir, "statm")),
 		mark:   highwater.Open(dir),
+	}
+	if s.cfg.Outside {
+		p.pid, p.stat = s.pid, procfs.Hold(filepath.Join(dir, "stat"))
 	}
 	if reading, err := p.mark.Read(); err != nil {
 		s.note("resident memory is not measured: " + err.Error())
@@ -53,10 +59,14 @@ func newProcessReader(s *Sampler) *processReader {
 
 func (p *processReader) close() {
 	p.statm.Close()
+	p.stat.Close()
 	p.mark.Close()
 }
 
 func (p *processReader) appendCPU(dst profile.Values) profile.Values {
+	if p.stat != nil {
+		return p.appendOthersCPU(dst)
+	}
 	var u unix.Rusage
 	if unix.Getrusage(unix.RUSAGE_SELF, &u) != nil {
 		return dst
@@ -73,6 +83,30 @@ func (p *processReader) appendCPU(dst profile.Values) profile.Values {
 	dst.Add(series.Written, own.Written)
 	dst.Add(series.Sleeps, procfs.Wide(u.Nvcsw))
 	dst.Add(series.Preemptions, procfs.Wide(u.Nivcsw))
+	return dst
+}
+
+// zeroCounters are the others that a new process starts from.
+var zeroCounters = profile.Values{
+	{Name: series.SystemCPU}, {Name: series.MinorFaults}, {Name: series.MajorFaults},
+	{Name: series.ChildrenMinor}, {Name: series.ChildrenMajor}, {Name: series.TreeRead}, {Name: series.TreeWritten},
+}
+
+func (p *processReader) appendOthersCPU(dst profile.Values) profile.Values {
+	// The clock is finer, but goes by PID. The held file then shows that the PID was not reused.
+	cpu, fine := cputime.Process(p.pid)
+	data, _ := p.reader.Read(p.stat)
+	stat, ok := procfs.ParseStat(data)
+	if !ok {
+		return dst
+	}
+	if !fine {
+		cpu = stat.CPU
+	}
+	dst.Add(series.CPU, cpu)
+	dst.Add(series.SystemCPU, stat.System)
+	dst.Add(series.MinorFaults, stat.Minor)
+	dst.Add(series.MajorFaults, stat.Major)
 	return dst
 }
 
@@ -98,7 +132,7 @@ func (p *processReader) appendMemory(dst profile.Values, peak bool) (_ profile.V
 		}
 	}
 	var children int64
-	if peak && !procfs.HasChildren() && !p.children.orphans.Load() {
+	if peak && p.stat == nil && !procfs.HasChildren() && !p.children.orphans.Load() {
 		dst = appendReaped(dst)
 	} else {
 		children = p.children.read(&p.reader)
@@ -145,7 +179,7 @@ func appendReaped(dst profile.Values) profile.Values {
 // call, or one that was followed has gone.
 func (p *processReader) childrenChanged() bool {
 	had := p.hadChildren
-	p.hadChildren = procfs.HasChildren()
+	p.hadChildren = p.stat == nil && procfs.HasChildren()
 	return p.children.stale.Swap(false) || (p.hadChildren && !had)
 }
 

@@ -59,7 +59,9 @@ func (s *Sampler) startSlow() <-chan struct{} {
 	}})
 }
 
-func (s *Sampler) applyLimits(*profile.Host) {}
+func (s *Sampler) applyLimits(*profile.Host) bool { return true }
+
+var zeroCounters profile.Values
 
 func kernelRelease() string {
 	release, _ := host.KernelVersion() // empty on failure, and so absent

@@ -28,6 +28,8 @@ const (
 type Config struct {
 	// FastHz and SlowHz are the lanes' rates. SlowHz is at most FastHz.
 	FastHz, SlowHz float64
+	// Outside leaves the choice of process to [Sampler.Follow].
+	Outside bool
 	// ExactPeaks resets the kernel's high-water mark at each reading of it.
 	ExactPeaks bool
 	// Flush is called when the recording should reach the disk early. It must
@@ -57,6 +59,7 @@ type Sink interface {
 type Sampler struct {
 	cfg     Config
 	pid     int
+	isNew   bool
 	sink    Sink
 	meter   cputime.Meter
 	stop    chan struct{}
@@ -77,27 +80,47 @@ type Sampler struct {
 	gauges map[string]*gauge
 }
 
-// New returns a Sampler of this process. It reads nothing before Start.
+// New returns a Sampler. It reads nothing before Start.
 func New(cfg Config) *Sampler {
 	if cfg.Root == "" {
 		cfg.Root = "/"
 	}
-	s := &Sampler{cfg: cfg, pid: os.Getpid(), stop: make(chan struct{}), gauges: map[string]*gauge{}}
-	s.pids.Store(&[]int{s.pid})
+	s := &Sampler{cfg: cfg, stop: make(chan struct{}), gauges: map[string]*gauge{}}
+	s.pids.Store(&[]int{})
 	return s
 }
 
 // Start takes the first slow readings, and starts the lanes.
 func (s *Sampler) Start(sink Sink) {
 	s.sink = sink
-	s.process, s.runtime = newProcessReader(s), newGoRuntime()
-	sink.Probe()
-	slow := s.startSlow()
-	s.startHost()
+	if !s.cfg.Outside {
+		s.runtime = newGoRuntime()
+		s.Follow(os.Getpid(), false)
+	}
 	gpus := s.startGPUs()
 	s.spawn("the sampler's fast lane", s.pace)
-	guard.Wait(baselineWait, slow)
 	guard.Wait(gpuWait, gpus)
+}
+
+// Follow starts on the tree of process pid, once. If it is new, all that it has
+// used so far counts.
+func (s *Sampler) Follow(pid int, isNew bool) {
+	s.pid, s.isNew = pid, isNew
+	s.pids.Store(&[]int{pid})
+	process := newProcessReader(s)
+	s.fastMu.Lock()
+	s.process = process
+	s.fastMu.Unlock()
+	s.sink.Probe()
+	slow := s.startSlow()
+	s.startHost()
+	guard.Wait(baselineWait, slow)
+}
+
+// Expect records that a process which is about to start has used nothing yet.
+func (s *Sampler) Expect() {
+	zeros := profile.Values{{Name: series.CPU}, {Name: series.ChildrenCPU}}
+	s.sink.Sample("", time.Now(), append(zeros, zeroCounters...))
 }
 
 // Stop takes last readings in the slow lanes, and ends them all.
@@ -127,6 +150,9 @@ func (s *Sampler) Close() {
 // Edge appends the cheap counters and the peak since the last edge. It is a
 // phase.Probe.
 func (s *Sampler) Edge(dst profile.Values, closing bool) profile.Values {
+	if s.cfg.Outside { // no caller is waiting, and children and disks matter more
+		s.wakeSlow()
+	}
 	return s.readFast(dst, true, closing)
 }
 
@@ -143,7 +169,14 @@ func (s *Sampler) readFast(dst profile.Values, peak, cpuFirst bool) profile.Valu
 		dst = s.process.appendCPU(dst)
 	}
 	dst, anon := s.process.appendMemory(dst, peak)
-	dst = s.runtime.append(dst, anon)
+	if s.runtime != nil {
+		dst = s.runtime.append(dst, anon)
+	} else if anon >= 0 {
+		dst.Add(series.Native, anon)
+	}
+	if s.process.childrenChanged() {
+		s.soon.Store(true)
+	}
 	if !cpuFirst {
 		dst = s.process.appendCPU(dst)
 	}
@@ -220,9 +253,6 @@ func (p *pacer) readTick(dst profile.Values) profile.Values {
 	}
 	first := len(dst)
 	dst = p.s.readFast(dst, peak, true)
-	if p.s.process.childrenChanged() {
-		p.s.soon.Store(true)
-	}
 	// A process that climbs toward an OOM kill must get its peak to the disk.
 	rss, _ := dst[first:].Get(series.RSS)
 	if p.grew = rss > p.flushedRSS*1.02+4<<20; p.grew {

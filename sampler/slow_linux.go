@@ -18,20 +18,26 @@ const treeDescriptors = 96
 
 // slowReader is the slow lane's source: the process tree, then its machine.
 type slowReader struct {
-	s       *Sampler
-	tree    *procfs.Tree
-	machine *machineReader
-	values  profile.Values
-	last    time.Time
-	busy    int64
+	s           *Sampler
+	tree        *procfs.Tree
+	machine     *machineReader
+	values      profile.Values
+	last        time.Time
+	busy        int64
+	descriptors int
 }
 
 // startSlow starts the slow lane, and the blocking one that follows its tree.
 func (s *Sampler) startSlow() (first <-chan struct{}) {
 	r := &slowReader{s: s}
 	every := period(s.cfg.SlowHz)
+	duty, descriptors := 0.0, treeDescriptors
+	if s.cfg.Outside { // the descriptors are scope's own, and a large tree must not be walked at every edge
+		duty, descriptors = 0.005, 900
+	}
+	r.descriptors = descriptors
 	first = s.startLane(&lane{
-		name: "the sampler's slow lane", every: every, last: true, close: r.close,
+		name: "the sampler's slow lane", every: every, duty: duty, atEdges: true, last: true, close: r.close,
 		read: func() { s.meter.Run(r.read) },
 	})
 	// Reading PSS walks every page with the process's memory map locked, so it
@@ -43,8 +49,10 @@ func (s *Sampler) startSlow() (first <-chan struct{}) {
 func (r *slowReader) read() {
 	from := time.Now()
 	if r.tree == nil {
-		r.tree = procfs.NewTree(filepath.Join(r.s.cfg.Root, "proc"), r.s.pid, treeDescriptors)
-		r.tree.Self = true
+		r.tree = procfs.NewTree(filepath.Join(r.s.cfg.Root, "proc"), r.s.pid, r.descriptors)
+		if r.tree.Self = !r.s.cfg.Outside; r.s.isNew {
+			r.tree.CountFromBirth()
+		}
 		r.machine, r.last = newMachineReader(r.s), from
 	}
 	elapsed := int64(from.Sub(r.last))
@@ -72,6 +80,9 @@ func (r *slowReader) appendTree(dst profile.Values, elapsed int64) profile.Value
 	t := r.tree
 	t.Walk(r.s.pid, elapsed)
 	members := t.Members()
+	if len(members) == 0 && t.RootCPU > 0 {
+		return dst // it has exited
+	}
 	if len(members) == 0 {
 		r.s.note("threads and child processes are not measured: " + r.s.procDir() + " cannot be read")
 		return dst
@@ -87,8 +98,16 @@ func (r *slowReader) appendTree(dst profile.Values, elapsed int64) profile.Value
 	dst.Add(series.ChildrenCPU, t.Children.CPU)
 	dst.Add(series.ChildrenMinor, t.Children.Minor)
 	dst.Add(series.ChildrenMajor, t.Children.Major)
-	dst.Add(series.ChildrenRead, t.Children.Read)
-	dst.Add(series.ChildrenWritten, t.Children.Written)
+	switch {
+	case t.IOForbidden:
+		r.s.note("a process's storage traffic is not measured: only its owner may read it")
+	case t.Self:
+		dst.Add(series.ChildrenRead, t.Children.Read)
+		dst.Add(series.ChildrenWritten, t.Children.Written)
+	default:
+		dst.Add(series.TreeRead, t.Children.Read)
+		dst.Add(series.TreeWritten, t.Children.Written)
+	}
 	if t.HasSchedstat {
 		r.busy += t.BusyThreads * elapsed
 		dst.Add(series.RunQueue, t.RunQueue)
@@ -126,6 +145,9 @@ func (r *slowReader) readPSS() {
 		data, err := reader.Read(procfs.At(filepath.Join(r.s.cfg.Root, "proc", fmt.Sprint(pid), "smaps_rollup")))
 		pss, ok := procfs.Keyed(data, "Pss:")
 		// A child that has exited holds nothing. One that is forbidden does.
+		if !ok && pid == r.s.pid && !r.s.running() {
+			return
+		}
 		if !ok && (pid == r.s.pid || isForbidden(err)) {
 			r.s.note("PSS is not measured while a process's smaps_rollup cannot be read")
 			return

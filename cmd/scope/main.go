@@ -41,7 +41,7 @@ func main() {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(reportCommand())
+	root.AddCommand(runCommand(), attachCommand(), reportCommand(), checkCommand())
 
 	if err := root.Execute(); err != nil {
 		exit := exitError{2, err}

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -14,11 +17,11 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"scope": main, "engine": engine})
+	testscript.Main(m, map[string]func(){"scope": main, "engine": instrumented})
 }
 
-// engine is an instrumented program. It profiles itself if given a directory.
-func engine() {
+// instrumented is an instrumented program. It profiles itself if given a directory.
+func instrumented() {
 	defer scope.Start(append(os.Args, "")[1]).Stop()
 	scope.Phase("load").End()
 	defer scope.Phase("decode", scope.Tokens(3)).End()
@@ -36,7 +39,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "cut": cut},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "cut": cut, "figure": figure},
 	})
 }
 
@@ -58,4 +61,25 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 func cut(ts *testscript.TestScript, _ bool, args []string) {
 	size := len(ts.ReadFile(args[1])) - testenv.Must(strconv.Atoi(args[0]))
 	ts.Check(os.Truncate(ts.MkAbs(args[1]), int64(size)))
+}
+
+// figure checks a value of out/run.json: figure PATH VALUE, or figure PATH LEAST MOST
+func figure(ts *testscript.TestScript, _ bool, args []string) {
+	var node any
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("out/run.json")), &node))
+	for key := range strings.SplitSeq(args[0], ".") {
+		if list, ok := node.([]any); ok {
+			node = list[testenv.Must(strconv.Atoi(key))]
+		} else {
+			object, _ := node.(map[string]any)
+			node = object[key]
+		}
+	}
+	ok := fmt.Sprint(node) == args[1]
+	if n, isNumber := node.(float64); isNumber && len(args) == 3 {
+		ok = n >= testenv.Must(strconv.ParseFloat(args[1], 64)) && n <= testenv.Must(strconv.ParseFloat(args[2], 64))
+	}
+	if !ok {
+		ts.Fatalf("%s is %v, want %v", args[0], node, args[1:])
+	}
 }

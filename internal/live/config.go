@@ -39,6 +39,8 @@ type Config struct {
 	FlushEvery time.Duration
 	Rules      []diagnose.Rule
 	Silenced   []string
+	// Hotspots takes a Go CPU profile.
+	Hotspots bool
 	// Quiet keeps problems out of log/slog, for a caller that reports them itself.
 	Quiet bool
 	// Files replaces the directory.

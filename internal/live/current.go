@@ -1,15 +1,27 @@
 package live
 
 import (
+	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/scope/scope/internal/marker"
 	"github.com/scope/scope/phase"
 )
 
 // Recorder is that of the current profile, or nil. The hot path reads it.
 var Recorder atomic.Pointer[phase.Recorder]
+
+// outer reaches the profile of "scope run", if that started this program.
+var outer *phase.Recorder
+
+func init() {
+	if path := os.Getenv(marker.Variable); path != "" {
+		outer, _ = phase.NewForwarder(path) // a stale path leaves scope switched off
+		Recorder.Store(outer)
+	}
+}
 
 // running holds the profiles that can be current, oldest first.
 var (
@@ -42,6 +54,6 @@ func (s *Session) leave() {
 	if n := len(running); n > 0 {
 		Recorder.Store(running[n-1].Recorder)
 	} else {
-		Recorder.Store(nil)
+		Recorder.Store(outer)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/scope/scope/diagnose"
 	"github.com/scope/scope/internal/cgroup"
 	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/hotspots"
 	"github.com/scope/scope/internal/mask"
 	"github.com/scope/scope/internal/model"
 	"github.com/scope/scope/internal/store"
@@ -32,6 +33,8 @@ const (
 type Session struct {
 	Recorder *phase.Recorder
 	Sampler  *sampler.Sampler
+	// BeforeEnd, if set, can add records once the clock has stopped.
+	BeforeEnd func()
 
 	cfg               Config
 	journal           *store.Journal
@@ -64,7 +67,12 @@ func Start(cfg Config) *Session {
 		Label: cfg.Label, Command: mask.Args(cfg.Command), StartedAt: time.Now().UTC(),
 		FastHz: cfg.Sampler.FastHz, SlowHz: cfg.Sampler.SlowHz, Silenced: cfg.Silenced,
 	}
-	header.OOMFile, header.BootID = cgroup.OOMWitness(os.Getpid())
+	if !cfg.Sampler.Outside {
+		header.OOMFile, header.BootID = cgroup.OOMWitness(os.Getpid())
+	}
+	if cfg.Hotspots {
+		s.startCPUProfile()
+	}
 	s.Sampler.Start(s.Recorder)
 	if cfg.Model != "" {
 		s.inspectModel()
@@ -77,6 +85,24 @@ func Start(cfg Config) *Session {
 	s.flushToDisk()
 	s.pumped = guard.Go("recording", s.warn, s.pump)
 	return s
+}
+
+func (s *Session) startCPUProfile() {
+	stop, err := hotspots.StartGo()
+	if err != nil {
+		s.warn("no hot spots: " + err.Error())
+		return
+	}
+	s.Recorder.LabelGoroutines()
+	s.BeforeEnd = func() {
+		raw, top, err := stop()
+		if err != nil {
+			s.Note("no hot spots: " + err.Error())
+			return
+		}
+		s.journal.Replace(store.CPUProfileFile, raw)
+		s.Recorder.Add(profile.Record{Hotspots: top})
+	}
 }
 
 // inspectModel waits only for what must precede the load: how much is cached.
@@ -245,6 +271,9 @@ func (s *Session) end() {
 	close(s.stop)
 	s.Recorder.Stop()
 	s.Sampler.Stop()
+	if s.BeforeEnd != nil {
+		s.BeforeEnd()
+	}
 	if s.inspected != nil && !guard.Wait(time.Second, s.inspected) {
 		s.Note("the model's header was still being read when the run ended")
 	}

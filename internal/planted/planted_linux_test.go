@@ -140,6 +140,22 @@ func warnings(run *profile.Run) string {
 
 func healthy(run *profile.Run) string { return verdict("decode")(run) + ", " + warnings(run) }
 
+// reliably fails t unless trial holds in 19 runs of 20. After a miss, fewer
+// runs cannot show that, so it goes on to 20.
+func reliably(t *testing.T, trial func(*testing.T) bool) (right, runs int) {
+	for ; runs < *trials || (runs-right == 1 && runs < 20); runs++ {
+		t.Run("", func(t *testing.T) {
+			if trial(t) {
+				right++
+			}
+		})
+	}
+	if right*20 < runs*19 {
+		t.Errorf("right in %d of %d runs", right, runs)
+	}
+	return right, runs
+}
+
 func TestPlanted(t *testing.T) {
 	b := newBench(t)
 	const period = 100 * time.Millisecond
@@ -157,7 +173,7 @@ func TestPlanted(t *testing.T) {
 		{"one thread", "llama.cpp|-n 20 -threads 1", nil, healthy, "cpu_one_thread, no warning"},
 		{"a sleep", "sleep", nil, healthy, "waiting, no warning"},
 		{"a quota of 0.3 cores", "compute|2", []plant{quota(0.3, period)}, decode, "cpu_quota"},
-		{"a quota of 0.3 cores", "llama.cpp|-n 5 -threads 2", []plant{quota(0.3, period)}, decode, "cpu_quota"},
+		{"a quota of 0.3 cores", "llama.cpp|-n 12 -threads 2", []plant{quota(0.3, period)}, decode, "cpu_quota"},
 		{"a rival on each core", "compute|2", []plant{b.rivals}, decode, "cpu_contention"},
 		{"a rival on each core", "llama.cpp|-n 8 -threads 2", []plant{b.rivals}, decode, "cpu_contention"},
 		{"8 threads", "compute|8", nil, decode, "cpu_oversubscribed"},
@@ -188,19 +204,14 @@ func TestPlanted(t *testing.T) {
 			engine = "llama.cpp"
 		}
 		t.Run(engine+" "+c.planted, func(t *testing.T) {
-			right := 0
-			for range *trials {
-				t.Run("", func(t *testing.T) {
-					if run := b.run(t, c.workload, c.plants...); c.look(run) == c.want {
-						right++
-					} else {
-						t.Logf("got %s\n%v\n%s", c.look(run), run, testenv.Must(json.Marshal([]any{run.Groups, run.Growth, run.Diagnosis.Stalls})))
-					}
-				})
-			}
-			if table += fmt.Sprintf("| %s | %s | %s | %d of %d |\n", c.planted, engine, c.want, right, *trials); right*20 < *trials*19 {
-				t.Errorf("%d of %d runs gave %s", right, *trials, c.want)
-			}
+			right, runs := reliably(t, func(t *testing.T) bool {
+				run := b.run(t, c.workload, c.plants...)
+				if c.look(run) != c.want {
+					t.Logf("got %s\n%v\n%s", c.look(run), run, testenv.Must(json.Marshal([]any{run.Groups, run.Growth, run.Diagnosis.Stalls})))
+				}
+				return c.look(run) == c.want
+			})
+			table += fmt.Sprintf("| %s | %s | %s | %d of %d |\n", c.planted, engine, c.want, right, runs)
 		})
 	}
 	t.Log("\n" + table)
@@ -219,12 +230,12 @@ func TestAdviceRemovesTheCause(t *testing.T) {
 		{"lock_contention", "mutex|1", "mutex|0", nil},
 	} {
 		t.Run(c.cause, func(t *testing.T) {
-			before, after := b.run(t, c.before, c.plants...), b.run(t, c.after)
-			slow, fast := *before.Groups["decode"].TokensPerS, *after.Groups["decode"].TokensPerS
-			t.Logf("%s: %.1f to %.1f tokens/s", before.Diagnosis.Verdicts["decode"].Advice, slow, fast)
-			if was, is := verdict("decode")(before), verdict("decode")(after); was != c.cause || is == c.cause {
-				t.Errorf("the verdict went from %s to %s", was, is)
-			}
+			reliably(t, func(t *testing.T) bool {
+				before, after := b.run(t, c.before, c.plants...), b.run(t, c.after)
+				was, is := verdict("decode")(before), verdict("decode")(after)
+				t.Logf("%s at %.1f tokens/s, then %s at %.1f", was, *before.Groups["decode"].TokensPerS, is, *after.Groups["decode"].TokensPerS)
+				return was == c.cause && is != c.cause
+			})
 		})
 	}
 }

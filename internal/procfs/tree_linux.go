@@ -64,6 +64,7 @@ type Totals struct {
 	Unsettled             bool // a child is new, and worth another look soon
 	Orphans               bool // the root has descendants but no children
 	Truncated             bool // a cap left processes or threads out
+	IOForbidden           bool // at the last walk
 	NoChildrenFile        bool
 }
 
@@ -87,6 +88,10 @@ func NewTree(proc string, pid, descriptors int) *Tree {
 	t.adopt(pid)
 	return t
 }
+
+// CountFromBirth makes the first walk count all that the tree has used, and not
+// take it as a baseline.
+func (t *Tree) CountFromBirth() { t.walked = true }
 
 // Members returns the live processes, oldest first, until the next walk.
 func (t *Tree) Members() []*Member { return t.members }
@@ -157,7 +162,7 @@ func (t *Tree) Close() {
 // before it reaps, so that debt lasts one more walk; an orphan's then lapses.
 func (t *Tree) Walk(root int, elapsed int64) {
 	var used, reaped, departed Usage
-	t.Threads, t.BusyThreads, t.Unsettled = 0, 0, false
+	t.Threads, t.BusyThreads, t.Unsettled, t.IOForbidden = 0, 0, false, false
 	for i := 0; i < len(t.members); i++ { //nolint:intrange // visiting a member can add more
 		m := t.members[i]
 		was := *m
@@ -210,7 +215,8 @@ func (t *Tree) visit(m *Member, isRoot bool, elapsed int64) bool {
 	} else {
 		m.reaped.CPU, m.reaped.Minor, m.reaped.Major = stat.ReapedCPU, stat.ReapedMinor, stat.ReapedMajor
 		// This file does not tell a process's own traffic from that of the reaped.
-		data, _ := t.reader.Read(m.io)
+		data, err := t.reader.Read(m.io)
+		t.IOForbidden = t.IOForbidden || (errors.Is(err, fs.ErrPermission) && !stat.Zombie && stat.RSS > 0)
 		if read, ok := Keyed(data, "read_bytes:"); ok {
 			m.reaped.Read = read
 			m.reaped.Written, _ = Keyed(data, "write_bytes:")

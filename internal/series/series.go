@@ -80,6 +80,8 @@ const (
 	ChildrenWritten  = "children_written"
 	ChildrenMinor    = "children_minor_faults"
 	ChildrenMajor    = "children_major_faults"
+	TreeRead         = "tree_read" // for another process, whose own traffic cannot be told from its children's
+	TreeWritten      = "tree_written"
 	Threads          = "threads"
 	Processes        = "processes"
 	RunQueue         = "run_queue"
@@ -152,7 +154,7 @@ func KindOf(source, name string) Kind {
 	}
 	switch name {
 	case Tokens, Requests, RequestWall, RequestBusy,
-		ChildrenCPU, ChildrenRead, ChildrenWritten, ChildrenMinor, ChildrenMajor,
+		TreeRead, TreeWritten, ChildrenCPU, ChildrenRead, ChildrenWritten, ChildrenMinor, ChildrenMajor,
 		RunQueue, BusyThreads, OtherCPU, StolenCPU, Periods, ThrottledPeriods, Throttled,
 		Refaulted, OOMKills, SwapIn, SwapOut, CPUPressure, MemoryPressure, IOPressure,
 		Received, Sent, DiskBusy, Energy, OwnCPU, NVLinkReceived, NVLinkSent,

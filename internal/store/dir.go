@@ -17,14 +17,14 @@ const (
 	RecordingFile = "samples.jsonl.gz"
 	// OlderFile is the part of a recording before its last checkpoint at the disk cap.
 	OlderFile = "samples.1.jsonl.gz"
-	// ReportFile is the run as a page.
-	ReportFile = "report.html"
+	// CPUProfileFile is Go's CPU profile, if one was asked for.
+	CPUProfileFile = "cpu.pprof"
 
 	lockFile    = ".lock"
 	previousDir = "previous"
 )
 
-var runFiles = []string{RunFile, ReportFile, OlderFile, RecordingFile}
+var runFiles = []string{RunFile, CPUProfileFile, OlderFile, RecordingFile}
 
 var errHeld = errors.New("another profile holds it")
 

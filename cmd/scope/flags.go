@@ -1,0 +1,59 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/scope/scope/internal/live"
+	"github.com/scope/scope/internal/model"
+	"github.com/scope/scope/internal/outside"
+	"github.com/scope/scope/profile"
+)
+
+// profileFlags are those that run and attach share.
+type profileFlags struct {
+	outside.Options
+	quiet bool
+}
+
+func addProfileFlags(cmd *cobra.Command) *profileFlags {
+	p := &profileFlags{Options: outside.Options{Config: live.NewConfig(""), Tell: warn}}
+	c, flags := &p.Config, cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&c.Dir, "output", "o", "out", "write the profile to `DIR`")
+	flags.StringVar(&c.Label, "label", "", "a `NAME` for the run")
+	flags.StringVar(&c.Model, "model", "", "the model's `FILE` or folder, for its size and bytes per token")
+	flags.StringSliceVar(&c.Sampler.GPUs, "gpus", nil, "`CARDS` to sample: indices, UUIDs, all or none (default: as CUDA_VISIBLE_DEVICES)")
+	flags.Float64Var(&c.Sampler.FastHz, "hz", live.DefaultFastHz, "samples a second")
+	flags.BoolVar(&c.Sampler.ExactPeaks, "exact-peaks", false, "make each phase's peak exact, by resetting the process's high-water mark")
+	flags.StringVar(&p.Metrics, "metrics", "", "read KV cache use and queue length from the engine's Prometheus `URL`")
+	flags.BoolVar(&p.Hotspots, "hotspots", false, "list each group's top functions, using perf")
+	flags.BoolVarP(&p.quiet, "quiet", "q", false, "print no summary")
+	return p
+}
+
+// check refuses what the library would mend with a note: here someone can retype it.
+func (p *profileFlags) check() error {
+	c := &p.Config
+	if hz := c.Sampler.FastHz; !(hz >= live.MinHz && hz <= live.MaxHz) {
+		return fmt.Errorf("--hz must be from %v to %v, not %v", live.MinHz, live.MaxHz, hz)
+	}
+	if c.Dir == "" {
+		return errors.New("--output needs a directory")
+	}
+	if c.Model != "" {
+		if _, err := model.Files(c.Model); err != nil {
+			return fmt.Errorf("--model: %w", err)
+		}
+	}
+	return nil
+}
+
+func (p *profileFlags) summarize(to *os.File, run *profile.Run) {
+	if !p.quiet {
+		fmt.Fprintf(to, "\n%v\n", run)
+	}
+}

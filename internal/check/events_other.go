@@ -1,0 +1,5 @@
+//go:build !linux
+
+package check
+
+func canCount(bool) bool { return false }
