@@ -77,6 +77,17 @@ func TestWhichPhaseFilledAStall(t *testing.T) {
 	}
 }
 
+func TestLoadingLayerByLayerIsNotRepeatedWork(t *testing.T) {
+	run := simulate(t, func(*scope.Profile) {
+		for i := range 35 {
+			span := scope.Phase([]string{"load", "decode"}[i/32], scope.Tokens(i/32))
+			time.Sleep(50 * time.Millisecond)
+			span.End()
+		}
+	})
+	testenv.Absent(t, "growth", run.Growth)
+}
+
 func TestBurstsAreNotStalls(t *testing.T) {
 	run := simulate(t, func(*scope.Profile) {
 		request(func(timer *scope.TokenTimer, at func(int)) {

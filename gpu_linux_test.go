@@ -23,8 +23,8 @@ type card = fakegpu.Card
 const gib = 1 << 30
 
 // holdFor keeps a scripted load for a while. The fake driver is C, so the clock is real.
-func holdFor(name string, d time.Duration, opts ...scope.PhaseOption) {
-	defer scope.Phase(name, opts...).End()
+func holdFor(name string, d time.Duration) {
+	defer scope.Phase(name).End()
 	time.Sleep(d)
 }
 
@@ -208,6 +208,18 @@ func TestNoUsableDriver(t *testing.T) {
 	}
 }
 
+func TestBadCardsAtTheStartCostOnlyThemselves(t *testing.T) {
+	fakegpu.Isolate(t, fakegpu.NVML, func() {
+		fakegpu.NewMachine(3).Set(card{"fail_handle": 15}, card{"sleep_memory": 60000})
+		testenv.Check(os.Setenv("CUDA_VISIBLE_DEVICES", "0,1,2"))
+		run := measure(t, func(p *scope.Profile) {
+			await(t, "the third card", func() bool { return len(p.Report().Total.GPUs) == 1 })
+		})
+		testenv.Mentions(t, run.Notes, "GPU 0 is not measured: the card is lost")
+		testenv.Mentions(t, run.Notes, "GPU 1 is not measured: it does not answer")
+	})
+}
+
 func TestChoosingCards(t *testing.T) {
 	fakegpu.Isolate(t, fakegpu.NVML, func() {
 		m := fakegpu.NewMachine(3)
@@ -265,7 +277,7 @@ func TestSlowEnergyReadsDelayNoTick(t *testing.T) {
 		testenv.Check(p.Stop())
 		// Each card's own gauges must keep the rate too.
 		readings := map[string]float64{}
-		testenv.Must(store.Scan(filepath.Join(dir, store.RecordingFile), func(r profile.Record) error {
+		damage := testenv.Must(store.Scan(filepath.Join(dir, store.RecordingFile), func(r profile.Record) error {
 			if r.Tick != nil && r.Tick.T < 4e9 {
 				if _, ok := r.Tick.Values.Get("memory"); ok || r.Tick.Paced {
 					readings[r.Tick.Source]++
@@ -273,6 +285,7 @@ func TestSlowEnergyReadsDelayNoTick(t *testing.T) {
 			}
 			return nil
 		}))
+		testenv.Check(damage)
 		t.Log(readings)
 		for source, n := range readings {
 			if n < 0.95*200 || len(readings) != 9 {

@@ -86,3 +86,15 @@ func TestAdapters(t *testing.T) {
 		t.Errorf("got %+v", g)
 	}
 }
+
+func TestStartInThePastCountsItsTimeOnce(t *testing.T) {
+	run := simulate(t, func(*scope.Profile) {
+		arrived := time.Now()
+		time.Sleep(450 * time.Millisecond)
+		request(steady(1, 10))
+		time.Sleep(40 * time.Millisecond)
+		request(steady(1, 20), scope.Since(arrived))
+	})
+	testenv.Near(t, "time with a request open", &run.Throughput.WallS, 0.52, 1e-9)
+	testenv.Near(t, "TTFT", &run.Throughput.TTFTMS.Max, 520, 0)
+}

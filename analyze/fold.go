@@ -131,8 +131,8 @@ func (f *Fold) tick(t *profile.Tick) {
 	}
 	for i := range t.Groups {
 		if g := f.group(t.Groups[i].Group); g != nil {
-			f.Troughs.Phases += t.Groups[i].Begun
 			g.apply(&t.Groups[i])
+			f.Troughs.count(g, t.Groups[i].Begun)
 			f.Stalls.activity(g, &t.Groups[i])
 		}
 	}

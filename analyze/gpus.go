@@ -97,7 +97,7 @@ func (v view) integral(name string) *float64 {
 func (v view) addEnergy(card *profile.GPU, tokens *int64) {
 	wall := float64(v.g.Wall)
 	var counted, gauged *float64
-	if wall >= minCounted && v.readToTheEnd(series.Energy) {
+	if wall >= minCounted && v.sharp(series.Energy) && v.readToTheEnd(series.Energy) {
 		counted = scaled(v.ownRate(series.Energy), wall)
 	}
 	if v.readToTheEnd(series.Power) || v.readToTheEnd(series.MeanPower) {

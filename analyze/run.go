@@ -25,7 +25,7 @@ func (f *Fold) Run(live bool) *profile.Run {
 		DurationS: float64(f.Now) / 1e9,
 		Host:      f.Host,
 		Devices:   append([]profile.Device{}, f.Devices...),
-		Growth:    f.Troughs.growth(),
+		Growth:    f.Troughs.growth(f.Now),
 		Diagnosis: profile.Diagnosis{Stalls: f.worstStalls()},
 		Disks:     f.disks(),
 		Sampler:   f.sampler(),

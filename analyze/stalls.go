@@ -169,7 +169,7 @@ func (f *Fold) during(gap profile.Gap) *profile.During {
 }
 
 // intruder finds the group that opened for the gap. A stream's own phases,
-// whether one long or many brief, were open just before it too.
+// whether one long or many brief, were open just before it or after it too.
 func (f *Fold) intruder(gap profile.Gap) (name string, ms *float64) {
 	stretches := slices.Clone(f.Stalls.Stretches)
 	for _, g := range f.Groups[1:] {
@@ -184,7 +184,7 @@ func (f *Fold) intruder(gap profile.Gap) (name string, ms *float64) {
 		if overlap <= 0 || inside[s.Group] < 0 {
 			continue
 		}
-		if inside[s.Group] == 0 && (s.Since < gap.From-2*gap.Usual || (s.Before > 0 && s.Before > gap.From-2*gap.Usual)) {
+		if inside[s.Group] == 0 && (s.Since < gap.From-2*gap.Usual || s.Until > gap.To+2*gap.Usual || (s.Before > 0 && s.Before > gap.From-2*gap.Usual)) {
 			inside[s.Group] = -1
 		} else if inside[s.Group] += overlap; inside[s.Group] > longest {
 			name, longest = s.Group, inside[s.Group]

@@ -1,7 +1,7 @@
 package analyze
 
 import (
-	"strings"
+	"slices"
 
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/profile"
@@ -27,12 +27,13 @@ const (
 // that idle hours neither hide a leak nor flatten it. As the work grows, pairs
 // of buckets merge.
 type troughs struct {
-	Phases    int64    `json:"phases"`
-	ByRequest bool     `json:"by_request,omitzero"`
-	Work      int64    `json:"work"`
-	Shift     uint     `json:"shift,omitzero"` // a bucket covers 1<<Shift repeats
-	Cycle     cycle    `json:"cycle,omitzero"`
-	Buckets   []bucket `json:"buckets,omitempty"`
+	Phases     int64    `json:"phases"`
+	WithTokens bool     `json:"with_tokens,omitzero"`
+	ByRequest  bool     `json:"by_request,omitzero"`
+	Work       int64    `json:"work"`
+	Shift      uint     `json:"shift,omitzero"` // a bucket covers 1<<Shift repeats
+	Cycle      cycle    `json:"cycle,omitzero"`
+	Buckets    []bucket `json:"buckets,omitempty"`
 }
 
 type bucket struct {
@@ -102,12 +103,38 @@ func (f *Fold) followTroughs(values profile.Values) {
 	live := max(latest(series.LiveHeap), 0)
 	t.Cycle.follow(cycle{Count: latest(series.GCCycles), Live: live, Allocated: latest(series.Allocated), Work: t.Work})
 	low[retained] = low[footprint] - held + live + float64(t.Cycle.Steady*max(latest(series.Heap)-live, 0))
-	for i := range f.Series {
-		if s := &f.Series[i]; len(f.Devices) > 0 && s.Name == series.Memory && strings.HasPrefix(s.Source, series.GPUPrefix) {
-			low[gpuMemory] = max(low[gpuMemory], 0) + s.Last
+	low[gpuMemory] = f.gpuMemory()
+	t.add(bucket{t.Work, f.Now, low})
+}
+
+// count takes phases as repeats. Once any group has tokens, only such groups
+// count: a load, layer by layer, is meant to grow.
+func (t *troughs) count(g *group, begun int64) {
+	if g.Tokens > 0 && !t.WithTokens && !t.ByRequest {
+		*t = troughs{WithTokens: true}
+	}
+	if g.Tokens > 0 || !t.WithTokens {
+		t.Phases += begun
+	}
+}
+
+// gpuMemory sums the cards, but of one that is shared only this process's part.
+// It is negative if there is nothing to sum.
+func (f *Fold) gpuMemory() float64 {
+	own, cards := -1.0, -1.0
+	for _, d := range f.Devices {
+		if d.Parent != "" && slices.ContainsFunc(f.Devices, func(p profile.Device) bool { return p.UUID == d.Parent }) {
+			continue // its card counts it
+		}
+		v := view{f: f, source: series.GPUPrefix + d.UUID}
+		_, others := v.stream(series.OtherProcesses)
+		if _, mine := v.stream(series.ProcessMemory); mine != nil && others != nil && *others > 0 {
+			own = max(own, 0) + *mine
+		} else if _, used := v.stream(series.Memory); used != nil && (others == nil || *others == 0) {
+			cards = max(cards, 0) + *used
 		}
 	}
-	t.add(bucket{t.Work, f.Now, low})
+	return max(own, cards, own+cards)
 }
 
 func (t *troughs) add(b bucket) {
@@ -130,9 +157,12 @@ func (t *troughs) put(buckets []bucket, b bucket) []bucket {
 	return append(buckets, b)
 }
 
-func (t *troughs) growth() *profile.Growth {
+func (t *troughs) growth(now int64) *profile.Growth {
 	if t.Work < minRepeats || len(t.Buckets) == 0 {
 		return nil
+	}
+	if !t.ByRequest && !t.WithTokens && t.Buckets[len(t.Buckets)-1].At < now/4*3 {
+		return nil // phases that stopped long ago were set-up
 	}
 	var cut [parts]*bucket
 	warm := t.Work / 4

@@ -99,13 +99,38 @@ type card struct {
 
 func (c card) String() string { return fmt.Sprint("GPU ", c.device.Index) }
 
-// cards returns the group's figures for the cards that this process uses. An
-// idle card, or a busy one that is known to be another process's, is left out.
-func (s *Subject) cards() (cards []card) {
+// uses reports whether this process uses a card. With neither that nor its
+// opposite known, a card's figures may be a neighbour's.
+func uses(d *profile.Device, whole *profile.GPU) (ours, known bool) {
+	switch {
+	case num(whole.ProcessMemoryPeakBytes) > 0:
+		return true, true
+	case num(whole.OtherProcessesPeak) > 0: // the driver's list is sound, and never had us
+		return false, true
+	case num(whole.MemoryRiseBytes) >= 64*mib:
+		return true, true
+	case d.Chosen || whole.OtherProcessesPeak != nil:
+		return num(whole.UtilizationMean) >= 0.01, true
+	}
+	return false, false
+}
+
+// cards returns the group's figures for the cards that this process uses.
+func (s *Subject) cards() []card { return s.cardsWhere(func(ours, _ bool) bool { return ours }) }
+
+// doubtfulCard returns a busy card that may or may not be this process's.
+func (s *Subject) doubtfulCard() *card {
+	for _, c := range s.cardsWhere(func(_, known bool) bool { return !known }) {
+		if utilization(c) >= 0.3 {
+			return &c
+		}
+	}
+	return nil
+}
+
+func (s *Subject) cardsWhere(keep func(ours, known bool) bool) (cards []card) {
 	for i := range s.Run.Total.GPUs {
 		whole := &s.Run.Total.GPUs[i]
-		ours := num(whole.ProcessMemoryPeakBytes) > 0 || num(whole.MemoryRiseBytes) >= 64*mib ||
-			(num(whole.UtilizationMean) >= 0.1 && orZero(whole.OtherProcessesPeak) == 0)
 		c := card{GPU: &profile.GPU{}}
 		for j := range s.Group.GPUs {
 			if s.Group.GPUs[j].UUID == whole.UUID {
@@ -113,7 +138,7 @@ func (s *Subject) cards() (cards []card) {
 			}
 		}
 		for j := range s.Run.Devices {
-			if c.device = &s.Run.Devices[j]; ours && c.device.UUID == whole.UUID {
+			if c.device = &s.Run.Devices[j]; c.device.UUID == whole.UUID && keep(uses(c.device, whole)) {
 				cards = append(cards, c)
 			}
 		}
@@ -163,5 +188,5 @@ func (s *Subject) gpuUnread() bool { return len(s.cards()) > 0 && s.busiestCard(
 // card spins, so busy cores mean little unless the cards are known to be idle.
 func (s *Subject) onHost() bool {
 	c := s.busiestCard()
-	return !s.gpuUnread() && (c == nil || utilization(*c) < 0.3)
+	return !s.gpuUnread() && s.doubtfulCard() == nil && (c == nil || utilization(*c) < 0.3)
 }

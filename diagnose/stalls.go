@@ -54,7 +54,7 @@ var stallCauses = []Rule{{
 }, {
 	ID: "other_phase", Kind: Stall,
 	Doc:       "Another group opened for the length of the gap: often another request's prefill.",
-	Threshold: "Open for 60% of the delay, and closed for two usual gaps before it.",
+	Threshold: "Open for 60% of the delay, and closed two usual gaps before it and after it.",
 	Advice:    "split that work into smaller steps; for prefill, use chunked prefill",
 	Check: stalled(func(d *profile.During, excess float64) *Match {
 		return info("%s ran for %s of it", d.Phase, millis(d.PhaseMS)).cite(d.PhaseMS).when(num(d.PhaseMS) >= 0.6*excess)

@@ -38,6 +38,9 @@ var unknown = Rule{
 		if busiest := s.busiestCard(); busiest != nil {
 			m.Detail += ", and a card for " + text.Percent(*busiest.UtilizationMean) + " of the time"
 			m.cite(busiest.UtilizationMean)
+		} else if c := s.doubtfulCard(); c != nil {
+			m.Detail += ", and " + c.String() + " was busy, perhaps for another process"
+			m.cite(c.UtilizationMean).Advice = "if the card is this program's, name it with WithGPUs or --gpus"
 		} else if s.gpuUnread() {
 			m.Detail += ", but a card was in use and its utilization is not known"
 		}

@@ -29,9 +29,12 @@ var schedulerVerdicts = []Rule{{
 			return m
 		}
 		waiting := num(c.WaitingCores)
+		// A sleeping program's helper threads wait too, and a full card is not kept waiting.
+		card := s.busiestCard()
+		atWork := (busy >= 0.15 || waiting >= 0.75) && (card == nil || utilization(*card) < 0.85)
 		return match(waiting/(waiting+busy), "%s threads waited for a core, on average, while it ran on %s and other processes on %s",
 			text.Cores(waiting), text.Cores(busy), text.Cores(num(c.OtherCores))).
-			cite(c.WaitingCores, c.CoresMean, c.OtherCores).when(waiting >= max(0.25*busy, 0.3) && s.hasRivals() && quota(s) == nil)
+			cite(c.WaitingCores, c.CoresMean, c.OtherCores).when(waiting >= max(0.25*busy, 0.3) && atWork && s.hasRivals() && quota(s) == nil)
 	},
 }, {
 	ID: "cpu_oversubscribed", Kind: Verdict, Title: "running more threads than cores",

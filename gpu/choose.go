@@ -80,6 +80,9 @@ func (s *Set) visible(nvidia, amd []Device) []Device {
 	for entry := range strings.SplitSeq(value, ",") {
 		entry = strings.TrimSpace(entry)
 		found := match(nvidia, entry)
+		if index, err := strconv.Atoi(entry); found == nil && err == nil && index >= 0 && index < s.listed {
+			continue // it exists, and has a note of its own
+		}
 		if found == nil {
 			break // as in CUDA, an invalid entry ends the list
 		}
@@ -92,5 +95,6 @@ func (s *Set) visible(nvidia, amd []Device) []Device {
 	if chosen == nil {
 		s.Notes = append(s.Notes, fmt.Sprintf("no GPU figures: CUDA_VISIBLE_DEVICES=%.100q names no card that can be read", value))
 	}
+	s.Named = true
 	return among(nvidia, chosen)
 }

@@ -83,7 +83,11 @@ type Set struct {
 	// Notes say why there are none, or how they were chosen.
 	Notes []string
 
+	// Named means that the devices were picked one by one, not taken all.
+	Named bool
+
 	closers []func()
+	listed  int // NVIDIA's cards, those that cannot be read included
 }
 
 // Open finds and chooses devices, which can take seconds or hang. It fails
@@ -104,6 +108,7 @@ func Open(opts Options) (*Set, error) {
 	switch {
 	case len(choices) > 0:
 		set.Devices, err = choose(all, choices)
+		set.Named = !slices.Contains(choices, "all")
 	case len(all) > 0:
 		set.Devices = set.visible(nvidia, amd)
 	}

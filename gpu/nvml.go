@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
+	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/nvmllink"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
@@ -62,24 +64,54 @@ func (s *Set) openNVML(opts Options) (devices []Device, err error) {
 		return nil, errors.New("NVML cannot list cards: " + explain(code))
 	}
 	driver, _ := lib.SystemGetDriverVersion()
+	s.listed = count
+	// Each card is described apart, so that one that hangs costs only itself.
+	found, codes := make([][]Device, count), make([]nvml.Return, count)
+	done, answered := make([]<-chan struct{}, count), make(chan struct{}, count)
 	for i := range count {
-		handle, code := lib.DeviceGetHandleByIndex(i)
-		var card *nvmlDevice
-		if code == nvml.SUCCESS {
-			card, code = newNVMLDevice(lib, handle, profile.Device{Index: i, Driver: text.Clip(driver, 64)}, opts)
+		done[i] = guard.Go("", func(string) { codes[i] = nvml.ERROR_UNKNOWN }, func() {
+			defer func() { answered <- struct{}{} }()
+			found[i], codes[i] = openCard(lib, profile.Device{Index: i, Driver: text.Clip(driver, 64)}, opts)
+		})
+	}
+	if count > 0 {
+		<-answered
+	}
+	guard.Wait(cardPatience, done...)
+	for i := range count {
+		why := "it does not answer"
+		select {
+		case <-done[i]:
+			if why = explain(codes[i]); codes[i] == nvml.SUCCESS {
+				devices = append(devices, found[i]...)
+				s.closers = append(s.closers, found[i][0].(*nvmlDevice).gpm.free)
+				continue
+			}
+		default:
 		}
-		if code != nvml.SUCCESS {
-			s.Notes = append(s.Notes, fmt.Sprintf("GPU %d is not measured: %s", i, explain(code)))
-			continue
-		}
-		card.describeCard()
-		devices = append(append(devices, card), card.instances(opts)...)
-		s.closers = append(s.closers, card.gpm.free)
+		s.Notes = append(s.Notes, fmt.Sprintf("GPU %d is not measured: %s", i, why))
 	}
 	if len(devices) == 0 {
 		return nil, errNoCards
 	}
 	return devices, nil
+}
+
+// cardPatience is how long after the first card the others may take to answer.
+const cardPatience = 3 * time.Second
+
+// openCard returns a card, then its MIG instances.
+func openCard(lib nvml.Interface, info profile.Device, opts Options) ([]Device, nvml.Return) {
+	handle, code := lib.DeviceGetHandleByIndex(info.Index)
+	if code != nvml.SUCCESS {
+		return nil, code
+	}
+	card, code := newNVMLDevice(lib, handle, info, opts)
+	if code != nvml.SUCCESS {
+		return nil, code
+	}
+	card.describeCard()
+	return append([]Device{card}, card.instances(opts)...), nvml.SUCCESS
 }
 
 func newNVMLDevice(lib nvml.Interface, handle nvml.Device, info profile.Device, opts Options) (*nvmlDevice, nvml.Return) {

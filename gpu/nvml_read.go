@@ -93,7 +93,7 @@ func (d *nvmlDevice) Read(lane Lane, r *Reading) {
 		})
 	case Bus:
 		d.ask(r, &d.pcie, "PCIe traffic", func() nvml.Return {
-			addScaled(r, series.PCIeReceived, 1024)(widen(d.handle.GetPcieThroughput(nvml.PCIE_UTIL_RX_BYTES)))
+			_ = addScaled(r, series.PCIeReceived, 1024)(widen(d.handle.GetPcieThroughput(nvml.PCIE_UTIL_RX_BYTES)))
 			return addScaled(r, series.PCIeSent, 1024)(widen(d.handle.GetPcieThroughput(nvml.PCIE_UTIL_TX_BYTES)))
 		})
 	}
@@ -133,7 +133,7 @@ func (d *nvmlDevice) readGauges(r *Reading) {
 	})
 	watts := d.readPower(r)
 	d.ask(r, &d.clocks, "clock speed", func() nvml.Return {
-		addScaled(r, series.MemoryClock, 1)(widen(d.handle.GetClockInfo(nvml.CLOCK_MEM)))
+		_ = addScaled(r, series.MemoryClock, 1)(widen(d.handle.GetClockInfo(nvml.CLOCK_MEM)))
 		return addScaled(r, series.SMClock, 1)(widen(d.handle.GetClockInfo(nvml.CLOCK_SM)))
 	})
 	d.ask(r, &d.temperature, "temperature", func() nvml.Return {
@@ -221,7 +221,7 @@ func (d *nvmlDevice) readProcesses(r *Reading) {
 func (d *nvmlDevice) readLinks(r *Reading) {
 	const allLinks = math.MaxUint32
 	d.ask(r, &d.nvlink, "NVLink traffic", func() nvml.Return {
-		addScaled(r, series.NVLinkReceived, 1024)(d.field(nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_RX, allLinks))
+		_ = addScaled(r, series.NVLinkReceived, 1024)(d.field(nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_RX, allLinks))
 		return addScaled(r, series.NVLinkSent, 1024)(d.field(nvml.FI_DEV_NVLINK_THROUGHPUT_DATA_TX, allLinks))
 	})
 	if d.busy.Load() { // an idle link narrows to save power

@@ -24,7 +24,8 @@ type requests struct {
 	tally   profile.Tally // since the last drain
 	gaps    []profile.Gap // likewise
 	usual   int64         // the usual gap of the last request that had one
-	lastEnd int64
+	since   int64         // when the present busy stretch began
+	past    subset        // the stretches before it
 
 	ttftLimit, tpotLimit int64
 	labels               map[string]*subset
@@ -57,11 +58,14 @@ func (q *requests) begin(t *Timer) {
 	if t.warmup {
 		return
 	}
-	if q.running == 0 && t.stream.start < q.now { // it began a while ago
-		missed := q.now - max(t.stream.start, q.lastEnd)
-		q.tally.Wall, q.wall, q.busy = q.tally.Wall+missed, q.wall+missed, q.busy+float64(missed)
-	}
 	q.advance(t.stream.start)
+	if q.running == 0 {
+		q.since = q.now
+	}
+	if start := t.stream.start; start < q.since { // it began a while ago
+		missed := q.past.cover(start, q.since)
+		q.tally.Wall, q.wall, q.busy, q.since = q.tally.Wall+missed, q.wall+missed, q.busy+float64(missed), start
+	}
 	t.first, t.stream.expected = q.running+q.ended == 0, q.usual
 	q.running++
 	if len(q.open) < maxTracked {
@@ -92,7 +96,9 @@ func (q *requests) end(t *Timer) {
 	q.advance(t.end)
 	q.running--
 	q.ended++
-	q.lastEnd = q.now
+	if q.running == 0 {
+		q.past.cover(q.since, q.now)
+	}
 	if i, last := t.tracked, len(q.open)-1; i >= 0 {
 		q.open[i] = q.open[last]
 		q.open[i].tracked = i

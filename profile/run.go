@@ -90,6 +90,7 @@ type Device struct {
 	Name               string   `json:"name,omitempty"`                 // The product name.
 	Backend            string   `json:"backend"`                        // How it was read: "nvml", "nvidia-smi" or "amdgpu".
 	Driver             string   `json:"driver,omitempty"`               // The driver's version.
+	Chosen             bool     `json:"chosen,omitzero"`                // It was named, by an option or by CUDA_VISIBLE_DEVICES.
 	Parent             string   `json:"parent,omitempty"`               // For a MIG instance, the UUID of its card.
 	MemoryTotalBytes   *int64   `json:"memory_total_bytes,omitzero"`    // Its memory.
 	PowerLimitW        *float64 `json:"power_limit_w,omitzero"`         // The power cap in force at the start.

@@ -15,8 +15,8 @@ import (
 // driver that is not kept loaded takes longer, and then joins late.
 const gpuWait = time.Second
 
-// energyHz caps reads of a card's energy counter: faster ones come out low,
-// and slow the card.
+// energyHz caps reads of a card's energy counter, and phase edges can double
+// it: faster ones come out low, and slow the card.
 const energyHz = 2
 
 var laneNames = map[gpu.Lane]string{gpu.Fast: "gauges", gpu.Slow: "processes", gpu.Energy: "energy", gpu.Bus: "PCIe traffic"}
@@ -39,7 +39,9 @@ func (s *Sampler) startGPUs() <-chan struct{} {
 		}
 		var first, done []<-chan struct{}
 		for _, d := range set.Devices {
-			s.sink.Add(profile.Record{Device: ptr(d.Info())})
+			info := d.Info()
+			info.Chosen = set.Named
+			s.sink.Add(profile.Record{Device: &info})
 			for _, which := range d.Lanes() {
 				l := s.gpuLane(d, which)
 				if read := s.startLane(l); which == gpu.Fast {
@@ -67,13 +69,13 @@ func (s *Sampler) gpuLane(d gpu.Device, which gpu.Lane) *lane {
 	info := d.Info()
 	l := &lane{
 		name:  fmt.Sprintf("reading GPU %d's %s", info.Index, laneNames[which]),
-		every: period(s.cfg.SlowHz), last: which == gpu.Slow || which == gpu.Energy,
+		every: period(s.cfg.SlowHz), last: which != gpu.Bus,
 	}
 	switch which {
 	case gpu.Fast:
 		l.every = period(s.cfg.FastHz)
 	case gpu.Energy, gpu.Bus:
-		l.every = period(min(s.cfg.SlowHz, energyHz))
+		l.every, l.spacing = period(min(s.cfg.SlowHz, energyHz)), period(2*energyHz)
 	case gpu.Slow:
 	}
 	source := series.GPUPrefix + info.UUID

@@ -9,6 +9,8 @@ import (
 type lane struct {
 	name  string
 	every time.Duration
+	// spacing is the least time between reads, however it is hurried.
+	spacing time.Duration
 	// duty, if set, spaces reads so that they take at most that share of the time.
 	duty float64
 	read func()
@@ -94,7 +96,7 @@ func (s *Sampler) wakeLanes(now time.Duration, hurry bool) {
 		if l.due == 0 {
 			l.due = l.every
 		}
-		if now+early < l.due && !hurry {
+		if now+early < l.due && (!hurry || now < l.due-l.every+l.spacing) {
 			continue
 		}
 		l.due = now + l.every

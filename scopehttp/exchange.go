@@ -33,6 +33,7 @@ type exchange struct {
 	span      scope.Span
 	status    int
 	parser    *wire.Parser // nil if the body is not read
+	encoding  string       // until the first byte shows whether it is applied yet
 	inflater  *inflater
 	arrived   wire.Arrival
 	unread    bool // the body is in a form that cannot be read
@@ -82,6 +83,15 @@ func (x *exchange) startTimer() {
 	x.timer.SetLabel(x.label)
 }
 
+func isLines(header http.Header) bool {
+	kind := strings.ToLower(header.Get("Content-Type"))
+	return strings.Contains(kind, "ndjson") || strings.Contains(kind, "jsonl")
+}
+
+func isStream(header http.Header) bool {
+	return isLines(header) || strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), "text/event-stream")
+}
+
 // respond takes the response's head, and reports whether its body matters.
 func (x *exchange) respond(status int, header http.Header) bool {
 	x.mu.Lock()
@@ -90,16 +100,14 @@ func (x *exchange) respond(status int, header http.Header) bool {
 		return x.parser != nil
 	}
 	x.status, x.goneFirst = status, errors.Is(x.ctx.Err(), context.Canceled)
-	kind := strings.ToLower(header.Get("Content-Type"))
-	lines := strings.Contains(kind, "ndjson") || strings.Contains(kind, "jsonl")
-	if status == http.StatusSwitchingProtocols || (x.route == otherRoute && !lines && !strings.HasPrefix(kind, "text/event-stream")) {
+	if status == http.StatusSwitchingProtocols || (x.route == otherRoute && !isStream(header)) {
 		return false
 	}
-	x.parser = &wire.Parser{Lines: lines}
+	x.parser = &wire.Parser{Lines: isLines(header)}
 	switch encoding := strings.ToLower(header.Get("Content-Encoding")); encoding {
 	case "", "identity":
 	case "gzip", "x-gzip", "deflate":
-		x.inflater = newInflater(encoding == "deflate", x.parse)
+		x.encoding = encoding
 	default:
 		x.unread = true
 	}
@@ -113,13 +121,18 @@ func (x *exchange) feed(data []byte) (over bool) {
 	if x.parser == nil || x.ended || x.unread || len(data) == 0 {
 		return false
 	}
-	if x.inflater != nil {
+	// Middleware outside may have set the header, and compress later.
+	if deflate := x.encoding == "deflate"; x.encoding != "" && (data[0] == 0x1f || (deflate && data[0]&0x8f == 8)) {
+		x.inflater = newInflater(deflate, x.parse)
+	}
+	if x.encoding = ""; x.inflater != nil {
 		x.unread = !x.inflater.feed(data)
 	} else if guard.Call(func() { x.parse(data) }) != nil {
 		x.unread = true
 	}
 	x.count()
-	return x.parser.Over
+	// A JSON decoder stops at the end of its value.
+	return x.parser.Over || (x.parser.Complete && !x.parser.Streamed)
 }
 
 func (x *exchange) parse(data []byte) { x.add(x.parser.Feed(data)) }
@@ -194,7 +207,7 @@ func (x *exchange) outcome(r *wire.Response, cause error) error {
 		return errors.New(strings.TrimSpace(fmt.Sprintf("HTTP %d %s", x.status, r.Failure)))
 	case r.Failed:
 		return errors.New("the stream sent an error: " + cmp.Or(r.Failure, "no type given"))
-	case r.Over || (r.Complete && (cause == nil || !r.Streamed || errors.Is(cause, context.Canceled))):
+	case r.Over || (r.Complete && ((cause == nil && !r.Partial) || !r.Streamed || errors.Is(cause, context.Canceled))):
 		return nil // whatever happened next, the reply was whole
 	case cause != nil:
 		return cause

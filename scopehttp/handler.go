@@ -109,7 +109,8 @@ func (s *served) hooks() httpsnoop.Hooks {
 		},
 		ReadFrom: func(next httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
 			return func(src io.Reader) (int64, error) {
-				if s.head(); s.reads { // other bodies keep sendfile
+				// The status is not settled until a byte is copied. Other bodies keep sendfile.
+				if s.route != otherRoute || s.reads || isStream(s.w.Header()) {
 					src = io.TeeReader(src, s)
 				}
 				return next(src)

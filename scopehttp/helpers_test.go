@@ -19,9 +19,9 @@ const (
 	done  = "data: [DONE]\n\n"
 )
 
-func measure(t testing.TB, f func(*scope.Profile), opts ...scope.Option) *profile.Run {
+func measure(t testing.TB, f func(*scope.Profile)) *profile.Run {
 	t.Helper()
-	p := scope.Start(t.TempDir(), append(opts, scope.WithGPUs("none"))...)
+	p := scope.Start(t.TempDir(), scope.WithGPUs("none"))
 	defer p.Stop()
 	f(p)
 	testenv.Check(p.Stop())

@@ -56,7 +56,7 @@ func Timer(ctx context.Context) *scope.TokenTimer {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.shared = true
-	if !x.ended {
+	if !x.ended && !x.ceded {
 		x.startTimer()
 	}
 	return x.timer

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -113,13 +114,14 @@ func TestOutcomes(t *testing.T) {
 		path, body string
 		want       profile.Requests
 	}{
-		"an error event":     {chat, token + `data: {"error":{"type":"overloaded","message":"your secret prompt"}}` + "\n\n" + done, profile.Requests{Failed: 1}},
-		"cut between events": {chat, token + token, profile.Requests{Failed: 1}},
-		"cut within one":     {chat, token[:40], profile.Requests{Failed: 1}},
-		"no token":           {chat, done, profile.Requests{Empty: 1}},
-		"a malformed event":  {chat, token + "data: {]]\x00\n\n" + token + done, profile.Requests{OK: 1}},
-		"an event of 8 MiB":  {chat, strings.Replace(token, "word", strings.Repeat("x", 8<<20), 1) + done, profile.Requests{OK: 1}},
-		"other events":       {"/news", strings.Repeat(`data: {"type":"story","content":"x","message":{"text":"y"}}`+"\n\n", 20), profile.Requests{}},
+		"an error event":               {chat, token + `data: {"error":{"type":"overloaded","message":"your secret prompt"}}` + "\n\n" + done, profile.Requests{Failed: 1}},
+		"cut between events":           {chat, token + token, profile.Requests{Failed: 1}},
+		"cut within one":               {chat, token[:40], profile.Requests{Failed: 1}},
+		"cut after one of two choices": {chat, `data: {"choices":[{"text":"a","finish_reason":"stop"}]}` + "\n\n" + token[:40], profile.Requests{Failed: 1}},
+		"no token":                     {chat, done, profile.Requests{Empty: 1}},
+		"a malformed event":            {chat, token + "data: {]]\x00\n\n" + token + done, profile.Requests{OK: 1}},
+		"an event of 8 MiB":            {chat, strings.Replace(token, "word", strings.Repeat("x", 8<<20), 1) + done, profile.Requests{OK: 1}},
+		"other events":                 {"/news", strings.Repeat(`data: {"type":"story","content":"x","message":{"text":"y"}}`+"\n\n", 20), profile.Requests{}},
 	} {
 		for wrapper, pass := range wrappers {
 			run := measure(t, func(*scope.Profile) {
@@ -181,8 +183,9 @@ func TestGatewayCountsOnceAndSeesItsDelay(t *testing.T) {
 		gateway := scopehttp.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			time.Sleep(7 * time.Millisecond)
 			call := httptest.NewRequestWithContext(r.Context(), http.MethodPost, chat, nil)
-			resp := testenv.Must(scopehttp.Transport(stream(timed(100, token, 110, token+done))).RoundTrip(call))
+			resp := testenv.Must(scopehttp.Transport(stream(timed(100, token, 110, token+done))).RoundTrip(call)) //nolint:bodyclose // it is closed below
 			defer resp.Body.Close()
+			scopehttp.Timer(r.Context()).Admit()
 			stream(resp.Body).ServeHTTP(w, r)
 		}))
 		serve := func(path string) *profile.Run {
@@ -196,6 +199,27 @@ func TestGatewayCountsOnceAndSeesItsDelay(t *testing.T) {
 		}
 		testenv.Near(t, "tokens on a route of its own", &serve("/ask").Throughput.OutputTokens, 2, 0)
 	})
+}
+
+func TestDecoderThatNeverReadsToTheEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		run := measure(t, func(*scope.Profile) {
+			resp := post(&http.Client{Transport: scopehttp.Transport(reply{200, "application/json", timed(30, `{"choices":[],"usage":{"completion_tokens":3}}`)})}, "http://engine"+chat, "")
+			defer resp.Body.Close()
+			testenv.Check(json.NewDecoder(resp.Body).Decode(&struct{}{}))
+			time.Sleep(time.Second)
+		})
+		testenv.Near(t, "latency", &run.Throughput.LatencyMS.Max, 30, 0)
+	})
+}
+
+func TestBeneathMiddlewareThatCompresses(t *testing.T) {
+	run := measure(t, func(*scope.Profile) {
+		w := httptest.NewRecorder()
+		w.Header().Set("Content-Encoding", "gzip")
+		scopehttp.Handler(stream(split(token+token+done, 9))).ServeHTTP(w, httptest.NewRequest(http.MethodPost, chat, nil))
+	})
+	testenv.Near(t, "tokens", &run.Throughput.OutputTokens, 2, 0)
 }
 
 func TestThousandOpenStreams(t *testing.T) {
@@ -238,7 +262,7 @@ func BenchmarkChunk(b *testing.B) {
 	})
 	b.Run("Transport", func(b *testing.B) {
 		b.ReportAllocs()
-		resp := testenv.Must(scopehttp.Transport(stream(&pieces{next: func() string { return token }})).RoundTrip(request))
+		resp := testenv.Must(scopehttp.Transport(stream(&pieces{next: func() string { return token }})).RoundTrip(request)) //nolint:bodyclose // it is closed below
 		defer resp.Body.Close()
 		for b.Loop() {
 			_, _ = resp.Body.Read(chunk)

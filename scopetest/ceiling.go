@@ -76,7 +76,9 @@ func exceeded(what string, rise, limit, base int64) string {
 // Pools and finalizers take two collections.
 func settle() {
 	runtime.GC()
+	awaitFinalizers()
 	debug.FreeOSMemory()
+	awaitFinalizers()
 }
 
 // during polls while f runs, however f ends.

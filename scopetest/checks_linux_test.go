@@ -81,6 +81,11 @@ func TestCeilings(t *testing.T) {
 			before: func() { fill(200 * MiB); sink = nil }, f: func() { fill(over); sink = nil },
 			want: []string{"what grew: Go heap", "MiB allocated at ", "checks_linux_test.go:", "(scopetest_test.fill)"},
 		},
+		"after garbage that finalizers free": {before: func() {
+			for range 16 {
+				runtime.SetFinalizer(&struct{ free func() }{testenv.Touch(16 * MiB)}, func(m *struct{ free func() }) { m.free() })
+			}
+		}, f: func() { testenv.Touch(over)() }, want: []string{"over the limit"}},
 		"80% outside the heap": {f: func() { testenv.Touch(limit * 8 / 10)() }},
 		"80% on the heap":      {f: func() { fill(limit * 8 / 10); sink = nil }, usesHeap: true},
 		"an untouched mapping": {f: func() { testenv.Check(unix.Munmap(mapped(file, scopetest.GiB, 0))) }},
@@ -158,18 +163,21 @@ func TestLeaks(t *testing.T) {
 	const size = 64 * scopetest.KiB
 	var kept [][]byte
 	var frees []func()
+	var buffer bytes.Buffer
 	var release chan struct{}
 	pool := sync.Pool{New: func() any { return new([MiB]byte) }}
 	for name, c := range map[string]struct {
 		f    func()
 		want []string
 	}{
-		"on the heap":      {func() { kept = append(kept, make([]byte, size)) }, []string{"the Go heap grew by 64.", "checks_linux_test.go:"}},
-		"off the heap":     {func() { frees = append(frees, testenv.Touch(size)) }, []string{"outside the Go heap (C, mmap) grew by 6"}},
-		"a goroutine":      {func() { go func(c chan struct{}) { <-c }(release) }, []string{"goroutines grew by 1 a call", "checks_linux_test.go:"}},
-		"garbage":          {f: func() { fill(MiB) }},
-		"a pool":           {f: func() { b := pool.Get().(*[MiB]byte); b[0]++; pool.Put(b) }},
-		"brief goroutines": {f: func() { go time.Sleep(5 * time.Millisecond) }},
+		"on the heap":       {func() { kept = append(kept, make([]byte, size)) }, []string{"the Go heap grew by 64.", "checks_linux_test.go:"}},
+		"off the heap":      {func() { frees = append(frees, testenv.Touch(size)) }, []string{"outside the Go heap (C, mmap) grew by 6"}},
+		"a goroutine":       {func() { go func(c chan struct{}) { <-c }(release) }, []string{"goroutines grew by 1 a call", "checks_linux_test.go:"}},
+		"a doubling buffer": {func() { buffer.Write(make([]byte, size/16)) }, []string{"the Go heap grew"}},
+		"200 MiB a call":    {func() { frees = append(frees, testenv.Touch(200*MiB)) }, []string{"grew by 200 MiB a call", "after 6 calls"}},
+		"garbage":           {f: func() { fill(MiB) }},
+		"a pool":            {f: func() { b := pool.Get().(*[MiB]byte); b[0]++; pool.Put(b) }},
+		"brief goroutines":  {f: func() { go time.Sleep(5 * time.Millisecond) }},
 		"a cache of 1,000": {f: func() {
 			if kept = append(kept, bytes.Repeat([]byte{1}, size)); len(kept) > 1000 {
 				kept[0], kept = nil, kept[1:]

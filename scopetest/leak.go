@@ -15,13 +15,14 @@ import (
 const warmUpCalls = 8
 
 // rounds are the calls between measurements. The first round without growth
-// passes the check, so a cache may take 2,048 calls to fill.
-var rounds = []int{32, 32, 64, 128, 256, 512, 1024, 256}
+// passes the check, so a cache may take 3,000 calls to fill. Each more than
+// doubles the total, or a buffer that grows by doubling could seem level.
+var rounds = []int{32, 48, 96, 192, 384, 768, 1536, 3072}
 
 // A check that is still growing ends early past either of these.
 const (
 	maxLeakTime   = 30 * time.Second
-	maxLeakGrowth = GiB
+	maxLeakGrowth = 512 * MiB
 )
 
 // A gauge is one thing that can leak. A round's rise counts if it is over both
@@ -93,32 +94,26 @@ func hostGauges() []gauge {
 }
 
 func findLeak(f func(), gauges []gauge) error {
-	last, grown := make([]int64, len(gauges)), int64(0)
-	start, calls := time.Now(), 1
+	last, calls, spent := make([]int64, len(gauges)), 1, budget()
 	var failure func() error
 	for i, n := range append([]int{warmUpCalls - 1}, rounds...) {
-		done := 0
-		for ; done < n && (i < 2 || done < rounds[0] || time.Since(start) < maxLeakTime); done++ {
+		done, cut := 0, false
+		for ; done < n && !cut; cut = done >= 2 && spent(i > 1 && done >= rounds[0]) {
 			f()
+			done++
 		}
 		calls, failure = calls+done, nil
-		var most int64
 		for j, g := range gauges {
 			now, err := g.read(last[j])
 			if err != nil {
 				return err
 			}
-			rise := float64(now - last[j])
-			if i > 0 && failure == nil && rise > max(g.noise, g.perCall*float64(done)) {
+			if rise := float64(now - last[j]); failure == nil && rise > max(g.noise, g.perCall*float64(done)) {
 				failure = func() error { return g.explain(rise/float64(done), calls) }
 			}
-			most, last[j] = max(most, now-last[j]), now
+			last[j] = now
 		}
-		if i == 0 {
-			continue
-		}
-		// The next round would double what has been lost.
-		if grown += most; failure == nil || grown > maxLeakGrowth/2 || (i > 1 && time.Since(start) > maxLeakTime) {
+		if i > 0 && (failure == nil || cut) {
 			break
 		}
 	}
@@ -126,6 +121,27 @@ func findLeak(f func(), gauges []gauge) error {
 		return nil
 	}
 	return failure()
+}
+
+// budget returns a function that reports whether a check has lost too much
+// memory to go on or, if timed, has taken too long.
+func budget() (spent func(timed bool) bool) {
+	start := time.Now()
+	base, _ := resident() // without it, only time counts
+	grown := func() bool {
+		now, _ := resident()
+		return now-base > maxLeakGrowth
+	}
+	return func(timed bool) bool {
+		if timed && time.Since(start) > maxLeakTime {
+			return true
+		}
+		if !grown() {
+			return false
+		}
+		settle() // it may be garbage
+		return grown()
+	}
 }
 
 // settledGoroutines gives those that are on their way out 100 ms to go.

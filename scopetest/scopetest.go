@@ -59,7 +59,7 @@ func MaxMemory(t testing.TB, limit int64, f func(), opts ...Option) {
 }
 
 // NoLeak runs f repeatedly, and fails t if memory or goroutines keep growing.
-// That takes 40 calls if nothing grows, and up to about 2,300 otherwise, so
+// That takes 40 calls if nothing grows, and up to about 6,000 otherwise, so
 // that a cache has time to fill.
 func NoLeak(t testing.TB, f func(), opts ...Option) {
 	t.Helper()

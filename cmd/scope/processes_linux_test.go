@@ -129,8 +129,8 @@ func attached(t *testing.T, s engine.Server, path, request string, flags ...stri
 	cmd, result := command(t, "attach", append(flags, "--pid", strconv.Itoa(s.PID))...)
 	stderr := testenv.Must(cmd.StderrPipe())
 	testenv.Check(cmd.Start())
-	testenv.Must(stderr.Read(make([]byte, 100))) // it has attached
-	resp := testenv.Must(http.Post(s.URL+path, "application/json", strings.NewReader(request)))
+	testenv.Must(stderr.Read(make([]byte, 100)))                                                // it has attached
+	resp := testenv.Must(http.Post(s.URL+path, "application/json", strings.NewReader(request))) //nolint:bodyclose // it is closed below
 	testenv.Must(io.Copy(io.Discard, resp.Body))
 	testenv.Check(errors.Join(resp.Body.Close(), cmd.Process.Signal(os.Interrupt), cmd.Wait()))
 	return result()

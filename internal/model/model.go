@@ -23,13 +23,13 @@ const (
 )
 
 // Files returns the weights that path stands for: itself, all the parts of a
-// split GGUF, or a folder's safetensors or GGUF files.
+// split file, or a folder's safetensors or GGUF files.
 func Files(path string) (files []string, err error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
 	}
-	split := regexp.MustCompile(`-\d{5}-of-\d{5}\.gguf$`)
+	split := regexp.MustCompile(`-\d{5}-of-(\d{5})\.(gguf|safetensors)$`)
 	dir, same := path, func(string) bool { return true }
 	if !info.IsDir() {
 		if !split.MatchString(path) {
@@ -43,7 +43,7 @@ func Files(path string) (files []string, err error) {
 		for _, e := range entries {
 			// Some publishers add a second, single-file copy of the same weights.
 			copied := strings.HasPrefix(e.Name(), "consolidated") && exists(filepath.Join(dir, "model.safetensors.index.json"))
-			if filepath.Ext(e.Name()) == extension && same(e.Name()) && !copied {
+			if filepath.Ext(e.Name()) == extension && (info.IsDir() || filepath.Ext(path) == extension) && same(e.Name()) && !copied {
 				files = append(files, filepath.Join(dir, e.Name()))
 			}
 		}
@@ -52,6 +52,8 @@ func Files(path string) (files []string, err error) {
 			return nil, fmt.Errorf("%s has over %d files of weights", dir, maxShards)
 		case extension == ".gguf" && len(files) > 1 && split.ReplaceAllString(files[0], "") != split.ReplaceAllString(files[len(files)-1], ""):
 			return nil, fmt.Errorf("%s has several GGUF models: name one", dir)
+		case files != nil && !info.IsDir() && fmt.Sprintf("%05d", len(files)) != split.FindStringSubmatch(path)[1]:
+			return nil, fmt.Errorf("only %d of the parts of %s are there", len(files), path)
 		case files != nil:
 			return files, nil
 		}
@@ -179,6 +181,9 @@ func (w *weights) perToken() (*int64, error) {
 	bytes := w.dense
 	if !w.hasHead {
 		bytes += w.table
+	}
+	if w.expertCount > 1 && w.experts == 0 {
+		return nil, errors.New("its experts' tensors were not recognised; bytes per token are not known")
 	}
 	if w.experts > 0 {
 		if w.used <= 0 || w.used > w.expertCount {

@@ -13,14 +13,16 @@ import (
 	"github.com/scope/scope/internal/testenv"
 )
 
-// gguf returns a file with 2 of 8 experts in use, and tensors of these sizes.
+// gguf returns a file with tensors of these sizes, and 2 of 8 in use if there are experts.
 func gguf(tensors map[string]int) string {
 	var h fakemodel.Header
 	h.String("general.architecture", "moe")
 	h.Strings("tokenizer.ggml.tokens", []string{"a", strings.Repeat("b", 70000)})
-	h.Uint32("moe.expert_count", 8)
-	h.Uint32("moe.expert_used_count", 2)
 	for name, size := range tensors {
+		if strings.Contains(name, "_exps") {
+			h.Uint32("moe.expert_count", 8)
+			h.Uint32("moe.expert_used_count", 2)
+		}
 		h.Tensor(name, []int{size, 2}, 2, size) // four bits each
 	}
 	return string(h.Bytes()) + strings.Repeat("\x00", h.DataSize)
@@ -49,8 +51,8 @@ func TestBytesPerToken(t *testing.T) {
 		"split": {"m-00001-of-00002.gguf", map[string]string{
 			"m-00001-of-00002.gguf": gguf(sizes{"token_embd.weight": 3200}), "m-00002-of-00002.gguf": gguf(sizes{"output.weight": 640}), "other.gguf": "x",
 		}, 640},
-		"shards": {".", map[string]string{
-			"a.safetensors": safetensors(sizes{"model.embed_tokens.weight": 900, "model.layers.0.w": 70}), "b.safetensors": safetensors(sizes{"lm_head.weight": 300}),
+		"shards": {"m-00002-of-00002.safetensors", map[string]string{
+			"m-00001-of-00002.safetensors": safetensors(sizes{"model.embed_tokens.weight": 900, "model.layers.0.w": 70}), "m-00002-of-00002.safetensors": safetensors(sizes{"lm_head.weight": 300}),
 		}, 370},
 		"routed": {".", map[string]string{"a.safetensors": moe, "config.json": "\uFEFF{\"num_local_experts\":2,\r\n\"num_experts_per_tok\":1}"}, 450},
 	} {

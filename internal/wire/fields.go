@@ -34,6 +34,7 @@ const (
 
 	// Counts.
 	promptTokens
+	inputTokens // Anthropic's leave out the cached ones
 	outputTokens
 	totalTokens
 	cacheRead
@@ -131,8 +132,10 @@ func partField(key []byte) field {
 
 func countField(key []byte) field {
 	switch string(key) {
-	case "prompt_tokens", "input_tokens":
+	case "prompt_tokens":
 		return promptTokens
+	case "input_tokens":
+		return inputTokens
 	case "completion_tokens", "output_tokens", "predicted_n":
 		return outputTokens
 	case "total_tokens":

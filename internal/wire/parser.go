@@ -34,6 +34,8 @@ type Parser struct {
 	afterCR    bool
 	head       [8]byte // the start of the event's data
 	headLen    int
+	event      [8]byte // the start of the event's name
+	eventLen   int
 	errorField bool
 }
 
@@ -113,6 +115,8 @@ func (p *Parser) feedLine(data []byte, arrived *Arrival) []byte {
 	}
 	if p.isData {
 		p.feedData(line)
+	} else if p.inValue && string(p.name[:p.nameLen]) == "event" {
+		p.eventLen += copy(p.event[p.eventLen:], line)
 	}
 	if end == len(data) {
 		return nil
@@ -140,8 +144,8 @@ func (p *Parser) sawDone() bool { return string(bytes.TrimSpace(p.head[:p.headLe
 
 func (p *Parser) dispatch(arrived *Arrival) {
 	switch {
-	case p.errorField:
-		p.fail(nil)
+	case p.errorField, string(bytes.TrimSpace(p.event[:p.eventLen])) == "error":
+		p.fail(p.json.failureKind.bytes())
 	case p.sawDone():
 		p.Complete, p.Over = true, true
 	case p.json.complete():
@@ -150,5 +154,5 @@ func (p *Parser) dispatch(arrived *Arrival) {
 		p.Skipped++
 	}
 	p.json.reset()
-	p.headLen, p.errorField = 0, false
+	p.headLen, p.eventLen, p.errorField = 0, 0, false
 }

@@ -44,6 +44,8 @@ func TestShapes(t *testing.T) {
 		sse(`{"choices":[{"logprobs":` + strings.Repeat("[", 99) + strings.Repeat("]", 99) + `,"text":"` + strings.Repeat("a", 1<<16) + `"}]}`):                                         "1 0 0 0 false false 0",
 		`{"model":"m","response":"a","done":false}` + "\n{\"mod\n" + `{"model":"m","thinking":"b","response":"","done":false}` + "\n" + `{"error":"gone"}`:                              "1 1 0 0 false true 1",
 		"{\n \"model\": \"m\", \"response\": \"a b\", \"done\": true,\n \"eval_count\": 2\n}":                                                                                           "0 0 0 2 true false 0",
+		sse(token) + "event: error\n" + sse(`{"message":"died"}`, "[DONE]"):                                                                                                             "1 0 0 0 true true 0",
+		sse(`{"choices":[],"usage":{"prompt_tokens":2000,"cache_read_input_tokens":1900}}`):                                                                                             "0 0 2000 0 false false 0",
 		`{"data":[{"embedding":[0.1,-2e-3]}],"usage":{"total_tokens":6}}`:                                                                                                               "0 0 6 0 true false 0",
 	} {
 		for _, piece := range []int{1, 2, 7, 1 << 20} {

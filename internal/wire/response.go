@@ -36,7 +36,7 @@ type Response struct {
 // Prompt is the engine's count of prompt tokens, cached ones included, or 0.
 func (r *Response) Prompt() int {
 	n := func(f field) int { return r.counts[f-promptTokens] }
-	return cmp.Or(n(promptTokens)+n(cacheRead)+n(cacheWritten), n(timedPrompt)+n(timedCache), max(n(totalTokens)-r.Output, 0))
+	return cmp.Or(n(promptTokens), n(inputTokens)+n(cacheRead)+n(cacheWritten), n(timedPrompt)+n(timedCache), max(n(totalTokens)-r.Output, 0))
 }
 
 func (r *Response) fail(kind []byte) {
@@ -72,10 +72,12 @@ func (r *Response) take(e *event, bare bool, arrived *Arrival) {
 	if r.Output > before && (before > 0 || r.Events <= 2) && !r.Complete {
 		n = r.Output - before
 	}
-	if got == answer {
+	switch got {
+	case answer:
 		arrived.Answer += n
-	} else if got == thought {
+	case thought:
 		arrived.Other += n
+	default:
 	}
 }
 
