@@ -67,3 +67,5 @@ func kernelRelease() string {
 	release, _ := host.KernelVersion() // empty on failure, and so absent
 	return release
 }
+
+func paceByKernel(time.Duration, <-chan struct{}, func()) bool { return false }
