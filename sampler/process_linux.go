@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,9 +16,6 @@ import (
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/profile"
 )
-
-// resetWait is the longest that resetting the high-water mark holds up a phase.
-const resetWait = 5 * time.Millisecond
 
 // processReader is the fast lane's source. Nothing that it reads can block.
 type processReader struct {
@@ -50,7 +46,7 @@ func newProcessReader(s *Sampler) *processReader {
 		s.note("this kernel keeps no high-water mark, so memory peaks are sampled and can miss a spike")
 	}
 	if s.cfg.ExactPeaks {
-		if err := p.mark.ResetAtEachRead(resetWait); err != nil {
+		if err := p.mark.ResetAtEachRead(); err != nil {
 			s.note("peaks below an earlier one are sampled, not exact: " + err.Error())
 		}
 	}

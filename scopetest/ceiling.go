@@ -13,6 +13,7 @@ import (
 
 	"github.com/scope/scope"
 	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/highwater"
 	"github.com/scope/scope/internal/live"
 	"github.com/scope/scope/internal/raceflag"
 	"github.com/scope/scope/internal/text"
@@ -34,6 +35,7 @@ func CheckMemory(limit int64, f func(), opts ...Option) (err error) {
 		return fmt.Errorf("scopetest: want a function and a limit of 0 or more, got a limit of %d", limit)
 	}
 	o := combine(opts)
+	defer highwater.Insist()()
 	w := watchPhases(o)
 	defer func() { err = w.finish(err) }()
 	if o.gpu {

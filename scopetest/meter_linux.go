@@ -5,7 +5,6 @@ import (
 	"os"
 	"runtime/debug"
 	"strconv"
-	"time"
 
 	"github.com/scope/scope/internal/highwater"
 	"github.com/scope/scope/internal/procfs"
@@ -39,7 +38,7 @@ func openMeter() (*meter, error) {
 	for _, child := range m.tree.Members() {
 		m.earlier[child.PID] = child.RSS
 	}
-	err := m.mark.ResetAtEachRead(time.Minute)
+	err := m.mark.ResetAtEachRead()
 	if err == nil {
 		debug.FreeOSMemory()
 		var r highwater.Reading

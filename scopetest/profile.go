@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/scope/scope"
+	"github.com/scope/scope/internal/highwater"
 	"github.com/scope/scope/internal/raceflag"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
@@ -28,6 +29,7 @@ func Start(t testing.TB, opts ...scope.Option) *Profile {
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(highwater.Insist())
 	settle()
 	p := scope.Start(dir, append([]scope.Option{scope.WithExactPeaks(), scope.WithLabel(t.Name())}, opts...)...)
 	t.Cleanup(func() {

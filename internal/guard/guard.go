@@ -3,6 +3,7 @@ package guard
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/scope/scope/internal/mask"
@@ -51,8 +52,17 @@ func Wait(limit time.Duration, done ...<-chan struct{}) bool {
 		select {
 		case <-c:
 		case <-timer.C:
-			return false
+			return !slices.ContainsFunc(done, running) // on a busy machine, both can be ready
 		}
 	}
 	return true
+}
+
+func running(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return false
+	default:
+		return true
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/procfs"
@@ -30,12 +29,11 @@ var (
 
 // A Watch follows the mark of one process.
 type Watch struct {
-	dir      string
-	status   *procfs.File
-	reader   procfs.Reader
-	clear    *os.File
-	patience time.Duration
-	late     chan struct{} // a reset that was not waited for; closed when it has happened
+	dir    string
+	status *procfs.File
+	reader procfs.Reader
+	clear  *os.File
+	late   chan struct{} // a reset that was not waited for; closed when it has happened
 
 	last           int64 // the mark as last seen, or 0
 	reached, bound int64
@@ -59,16 +57,15 @@ func Open(dir string) *Watch {
 }
 
 // ResetAtEachRead makes every later interval's peak exact. It also lowers the
-// maximum that getrusage and tools such as time(1) report. A Read waits up to
-// patience for its reset; after that, bounds are unknown until it has happened.
-func (w *Watch) ResetAtEachRead(patience time.Duration) error {
+// maximum that getrusage and tools such as time(1) report.
+func (w *Watch) ResetAtEachRead() error {
 	f, err := os.OpenFile(filepath.Join(w.dir, "clear_refs"), os.O_WRONLY, 0)
 	if err != nil {
 		return err
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	w.clear, w.patience = f, patience
+	w.clear = f
 	return nil
 }
 
@@ -76,6 +73,13 @@ func (w *Watch) ResetAtEachRead(patience time.Duration) error {
 func (w *Watch) Read() (Reading, error) {
 	mu.Lock()
 	defer mu.Unlock()
+	if insisting.Load() > 0 { // a reset from before that could still be to come
+		for other := range watches {
+			if other.late != nil {
+				guard.Wait(longWait, other.late)
+			}
+		}
+	}
 	blind := w.late != nil
 	select {
 	case <-w.late:
@@ -127,7 +131,7 @@ func (w *Watch) reset(mark int64) {
 		defer close(done)
 		_, _ = file.WriteString("5") // on failure the mark stands, and bounds stay true
 	}(w.clear)
-	inTime := guard.Wait(w.patience, done)
+	inTime := guard.Wait(patience(), done)
 	after, _ := w.readStatus()
 	for other := range watches {
 		if other.dir != w.dir {
