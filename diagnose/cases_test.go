@@ -76,7 +76,7 @@ var cases = []struct {
 	{Finding, "gpu_memory_after_exit", oneCard + `T.gpus.0.process_memory_peak_bytes=4000000000 T.gpus.0.process_memory_end_bytes=0`, `T.gpus.0.process_memory_end_bytes=`,
 		[]string{`T.gpus.0.memory_end_bytes=200000000`, `T.gpus.0.process_memory_end_bytes=4000000000`}},
 	{Finding, "gpu_shared", oneCard + `T.gpus.0.process_memory_peak_bytes=1 T.gpus.0.other_processes_peak=1`, `T.gpus.0.process_memory_peak_bytes=`, []string{`T.gpus.0.other_processes_peak=0`}},
-	{Finding, "allocator_slack", `T.gauges={"allocator_reserved_bytes":{"peak":140},"allocator_allocated_bytes":{"peak":100}}`, `T.gauges.allocator_allocated_bytes=`, []string{`T.gauges.allocator_reserved_bytes.peak=125`}},
+	{Finding, "allocator_slack", `T.gauges={"allocator_reserved_bytes":{"peak":140},"allocator_allocated_bytes":{"peak":100}}`, `T.gauges.allocator_allocated_bytes=`, []string{`T.gauges.allocator_reserved_bytes.peak=125`, `T.gauges.allocator_peak_bytes.peak=130`}},
 	{Finding, "kv_cache_full", `T.gauges.kv_cache_usage.peak=0.97`, `T.gauges=`, []string{`T.gauges.kv_cache_usage.peak=0.94`, `T.gauges.kv_cache_usage.peak=40`}},
 	{Finding, "kv_cache_unused", `T.gauges.kv_cache_usage.peak=0.2`, `T.gauges=`, []string{`T.gauges.kv_cache_usage.peak=0.3`}},
 	{Finding, "swapping", `D.memory.swap_in_bytes=90000000 D.memory.swap_out_bytes=0 D.memory.swap_peak_bytes=1`, `D.memory.swap_in_bytes=`, []string{`D.memory.swap_peak_bytes=0`, `D.memory.swap_in_bytes=9000000`}},

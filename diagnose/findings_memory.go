@@ -97,11 +97,14 @@ var memoryFindings = []Rule{{
 	},
 }, {
 	ID:        "allocator_slack",
-	Doc:       "The engine's allocator reserved much more than it handed out. Needs the gauges `allocator_reserved_bytes` and `allocator_allocated_bytes`.",
+	Doc:       "The engine's allocator reserved much more than it handed out. Needs the gauges `allocator_reserved_bytes` and `allocator_allocated_bytes`; `allocator_peak_bytes` adds what came and went between readings.",
 	Threshold: "Peaks more than 1.3 times apart.",
 	Advice:    "reduce fragmentation; in PyTorch, set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True",
 	Check: func(s *Subject) *Match {
 		reserved, used := s.gaugePeak("allocator_reserved_bytes"), s.gaugePeak("allocator_allocated_bytes")
+		if peak := s.gaugePeak("allocator_peak_bytes"); num(peak) > num(used) {
+			used = peak
+		}
 		return info("the allocator reserved %s to hand out %s", text.Bytes(num(reserved)), text.Bytes(num(used))).
 			cite(reserved, used).when(num(reserved) > 1.3*num(used) && num(used) > 0)
 	},

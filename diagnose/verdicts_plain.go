@@ -61,7 +61,7 @@ var plainVerdicts = []Rule{{
 	Advice:    "look at what it waits for: a client, the network, another process or a sleep",
 	Check: func(s *Subject) *Match {
 		busy, _ := s.cores()
-		return match(plain, "only %s cores were busy", text.Cores(busy)).cite(s.Group.CPU.CoresMean).
+		return match(plain, "%s cores were busy", text.Cores(busy)).cite(s.Group.CPU.CoresMean).
 			when(busy < 0.3 && orZero(s.Group.CPU.WaitingCores) < 0.3 && s.onHost())
 	},
 }}

@@ -18,7 +18,6 @@ import (
 const (
 	maxRemoteOpen   = 1 << 14
 	maxRemoteGauges = 32
-	maxRemoteTokens = 1 << 30
 )
 
 // A Remote applies another process's markers to a Recorder. It is for one
@@ -41,7 +40,7 @@ func (m *Remote) Apply(line []byte) error {
 	if e == nil {
 		return err
 	}
-	if e.Tokens < 0 || e.Tokens > maxRemoteTokens || e.Prompt > maxRemoteTokens || len(e.ID) > maxName {
+	if e.Tokens < 0 || len(e.ID) > maxName {
 		return errors.New("a count or an id is out of range")
 	}
 	at := m.r.now()

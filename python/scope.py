@@ -49,6 +49,7 @@ def _settle_gpu():
     cuda.synchronize()
     cards = range(cuda.device_count())
     gauge("allocator_allocated_bytes", sum(map(cuda.memory_allocated, cards)))
+    gauge("allocator_peak_bytes", sum(map(cuda.max_memory_allocated, cards)))  # so far
     gauge("allocator_reserved_bytes", sum(map(cuda.memory_reserved, cards)))
 
 

@@ -33,7 +33,7 @@ func TestBatchesAndShutsDownCleanly(t *testing.T) {
 	streaming.Add(6)
 	for range 6 {
 		finished.Go(func() {
-			resp := testenv.Must(http.Post(url+"/chat/completions", "", strings.NewReader(`{"messages":[{"role":"user","content":"a"}],"max_tokens":150}`)))
+			resp := testenv.Must(http.Post(url+"/chat/completions", "", strings.NewReader(`{"messages":[{"role":"user","content":"a"}],"max_tokens":150}`))) //nolint:bodyclose // it is closed below
 			defer resp.Body.Close()
 			streaming.Done()
 			if body, err := io.ReadAll(resp.Body); err != nil || !strings.HasSuffix(string(body), "[DONE]\n\n") {

@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"math"
 	"os"
 	"unicode/utf8"
 )
@@ -15,6 +17,8 @@ const Variable = "SCOPE_MARKERS"
 
 // MaxLine bounds a line.
 const MaxLine = 64 << 10
+
+const maxTokens = 1 << 30
 
 // What an Event can say. The default is a mark.
 const (
@@ -66,11 +70,22 @@ func Parse(line []byte) (*Event, error) {
 		name := string(line)
 		return &Event{Phase: &name}, nil
 	}
-	var e Event
+	// Many languages write a whole number as 12.0.
+	var e struct {
+		Event
+		Tokens float64 `json:"tokens"`
+		Prompt float64 `json:"prompt_tokens"`
+	}
 	if err := json.Unmarshal(line, &e); err != nil {
 		return nil, err
 	}
-	return &e, nil
+	for _, n := range []float64{e.Tokens, e.Prompt} {
+		if n != math.Trunc(n) || math.Abs(n) > maxTokens {
+			return nil, fmt.Errorf("%v is not a count of tokens", n)
+		}
+	}
+	e.Event.Tokens, e.Event.Prompt = int(e.Tokens), int(e.Prompt)
+	return &e.Event, nil
 }
 
 // Sender returns a function that appends an event to the file at path. Each
