@@ -126,6 +126,7 @@ func TestStopGivesUpOnAStalledDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, disk := start(t, DefaultDiskLimit)
 		stall := make(chan struct{})
+		defer synctest.Wait() // for the writes that go on behind, before the directory is removed
 		defer close(stall)
 		disk.set(nil, stall)
 		serve(s, 10)
