@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -174,7 +175,7 @@ func TestLeaks(t *testing.T) {
 		"off the heap":      {func() { frees = append(frees, testenv.Touch(size)) }, []string{"outside the Go heap (C, mmap) grew by 6"}},
 		"a goroutine":       {func() { go func(c chan struct{}) { <-c }(release) }, []string{"goroutines grew by 1 a call", "checks_linux_test.go:"}},
 		"a doubling buffer": {func() { buffer.Write(make([]byte, size/16)) }, []string{"the Go heap grew"}},
-		"200 MiB a call":    {func() { frees = append(frees, testenv.Touch(200*MiB)) }, []string{"grew by 200 MiB a call", "after 6 calls"}},
+		"200 MiB a call":    {func() { frees = append(frees, testenv.Touch(200*MiB)) }, []string{"(C, mmap) grew by 200 MiB a call", "after 6 calls"}},
 		"garbage":           {f: func() { fill(MiB) }},
 		"a pool":            {f: func() { b := pool.Get().(*[MiB]byte); b[0]++; pool.Put(b) }},
 		"brief goroutines":  {f: func() { go time.Sleep(5 * time.Millisecond) }},
@@ -191,6 +192,10 @@ func TestLeaks(t *testing.T) {
 				free()
 			}
 			close(release)
+			if raceflag.On && c.want != nil { // its shadow memory grows with the leak
+				kind, _, _ := strings.Cut(c.want[0], " by ")
+				c.want = []string{kind}
+			}
 			if kept, frees = nil, nil; !fake.skipped || !raceflag.On || c.want != nil {
 				fake.expect(c.want...)
 			}
