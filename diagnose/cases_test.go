@@ -39,6 +39,7 @@ var cases = []struct {
 		[]string{`D.cpu.waiting_cores=0.4`, `D.cpu.cores_mean=0.02 D.cpu.waiting_cores=0.32`, oneCard, `D.cpu.other_cores=0.3`}},
 	{Verdict, "cpu_contention", `D.cpu.cores_mean=2 D.cpu.stolen_cores=2`, `D.cpu.stolen_cores=`, []string{`D.cpu.stolen_cores=0.9`}},
 	{Verdict, "cpu_oversubscribed", `D.cpu.waiting_cores=4`, `D.cpu.other_cores=`, []string{`D.cpu.waiting_cores=1.4`, `D.cpu.other_cores=1`}},
+	{Verdict, "cpu_oversubscribed", `D.cpu.waiting_cores=4 D.cpu.cores_mean=2.4 D.cpu.stolen_cores=1.4`, `D.cpu.stolen_cores=`, []string{`D.cpu.waiting_cores=0.9`}},
 	{Verdict, "gc", `D.go.gc_cores=1.2`, `D.go=`, []string{`D.go.gc_cores=0.7`, `D.cpu.waiting_cores=4`}},
 	{Verdict, "lock_contention", `D.go.mutex_waiters=7 D.cpu.cores_mean=1`, `D.go=`, []string{`D.go.mutex_waiters=0.6`, `D.cpu.cores_mean=3.5`}},
 	{Verdict, "gpu_throttled", oneCard + `D.gpus.0.throttle.thermal_share=0.6`, `D.gpus.0.throttle=`,

@@ -39,7 +39,7 @@ var schedulerVerdicts = []Rule{{
 }, {
 	ID: "cpu_oversubscribed", Kind: Verdict, Title: "running more threads than cores",
 	Doc:       "Its threads waited for each other: more were runnable than there are cores. In Go, calling an OpenMP engine without `runtime.LockOSThread` does this: each calling thread gets a pool.",
-	Threshold: "Waiting for 40% of its running time, with the cores full of its own work. Three threads on two cores give 50%.",
+	Threshold: "Waiting for 40% of its running time, with the cores full of its own work, but for what the hypervisor took. Three threads on two cores give 50%.",
 	Advice:    "run no more threads than cores",
 	Check: func(s *Subject) *Match {
 		c := &s.Group.CPU
@@ -48,7 +48,7 @@ var schedulerVerdicts = []Rule{{
 		m := match(waiting/(waiting+busy), "%s threads were runnable, on average, on %s cores", text.Cores(waiting+busy), text.Cores(limit))
 		m.Advice = "run " + threadsFor(limit)
 		return m.cite(c.WaitingCores, c.CoresMean, s.Run.Host.CPULimitCores).
-			when(waiting >= 0.4*busy && busy >= 0.75*limit && c.OtherCores != nil && !s.hasRivals() && quota(s) == nil)
+			when(waiting >= 0.4*busy && busy+orZero(c.StolenCores) >= 0.75*limit && c.OtherCores != nil && !s.hasRivals() && quota(s) == nil)
 	},
 }, {
 	ID: "gc", Kind: Verdict, Title: "limited by Go's garbage collector",

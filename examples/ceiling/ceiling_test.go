@@ -5,7 +5,9 @@
 package ceiling
 
 import (
+	"errors"
 	"os"
+	"runtime"
 	"testing"
 
 	"github.com/hybridgroup/yzma/pkg/llama"
@@ -47,13 +49,21 @@ func TestLoadHoldsTheWeightsOnce(t *testing.T) {
 	scopetest.MaxMemory(t, size+64*scopetest.MiB, func() { load(t, path) })
 }
 
-func TestContextsAreFreed(t *testing.T) {
+func TestDecodingDoesNotLeak(t *testing.T) {
+	runtime.LockOSThread() // OpenMP keeps a pool of threads for each thread that calls it
+	defer runtime.UnlockOSThread()
 	path, _ := setUp(t)
-	model, params := load(t, path), llama.ContextDefaultParams()
-	params.NCtx = 256
+	params := llama.ContextDefaultParams()
+	params.NCtx, params.NThreads = 256, 1
+	ctx, err := llama.InitFromModel(load(t, path), params)
+	check(t, err)
+	t.Cleanup(func() { check(t, llama.Free(ctx)) })
+	cache, err := llama.GetMemory(ctx)
+	check(t, err)
+
+	prompt := []llama.Token{1}
 	scopetest.NoLeak(t, func() {
-		ctx, err := llama.InitFromModel(model, params)
-		check(t, err)
-		check(t, llama.Free(ctx))
+		_, err := llama.Decode(ctx, llama.BatchGetOne(prompt))
+		check(t, errors.Join(err, llama.MemoryClear(cache, false)))
 	})
 }
