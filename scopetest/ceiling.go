@@ -54,6 +54,9 @@ func CheckMemory(limit int64, f func(), opts ...Option) (err error) {
 	switch {
 	case err != nil:
 		return unmeasurable("peak memory", err)
+	case peak.rise <= limit && peak.rise+peak.unseen > limit:
+		return unmeasurable("peak memory", fmt.Sprintf("it was seen to rise by %s, but child processes touched %s more and ended between two polls",
+			text.Bytes(peak.rise), text.Bytes(peak.unseen)))
 	case peak.rise <= limit:
 		return nil
 	case raceflag.On && peak.goHeap <= limit && peak.rise-raceShadow*peak.allocated <= limit:
@@ -110,6 +113,7 @@ type peak struct {
 	base, rise                        int64
 	goHeap, anonymous, file, children int64
 	allocated                         int64 // by Go in all
+	unseen                            int64 // what children touched after they were last polled
 }
 
 func (p peak) kinds() string {

@@ -3,8 +3,10 @@ package scopetest
 import (
 	"errors"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strconv"
+	"time"
 
 	"github.com/scope/scope/internal/highwater"
 	"github.com/scope/scope/internal/procfs"
@@ -26,14 +28,23 @@ type meter struct {
 	baseGo   goMemory
 	earlier  map[int]int64 // children that were there before, and their memory
 	most     peak
+
+	procs      int           // GOMAXPROCS as it was, if it has been raised
+	baseFaults int64         // of reaped children
+	seenFaults map[int]int64 // each child's, when last seen
 }
 
 func openMeter() (*meter, error) {
 	m := &meter{
 		mark: highwater.Open(self), statm: procfs.Hold(self + "/statm"), runtime: newGoReader(),
 		tree: procfs.NewTree("/proc", os.Getpid(), 64), earlier: map[int]int64{},
+		baseFaults: procfs.Reaped().Minor, seenFaults: map[int]int64{},
 	}
 	m.tree.Self = true
+	start := time.Now()
+	if time.Sleep(50 * time.Microsecond); time.Since(start) > 3*time.Millisecond { // every P is busy
+		m.makeRoom()
+	}
 	m.tree.Walk(os.Getpid(), 0)
 	for _, child := range m.tree.Members() {
 		m.earlier[child.PID] = child.RSS
@@ -54,7 +65,17 @@ func openMeter() (*meter, error) {
 	return m, nil
 }
 
+// makeRoom gives polls a P: behind busy goroutines they would come 20 ms apart or more.
+func (m *meter) makeRoom() {
+	if m.procs == 0 {
+		m.procs = runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + min(runtime.NumGoroutine(), 64))
+	}
+}
+
 func (m *meter) close() {
+	if m.procs > 0 {
+		runtime.GOMAXPROCS(m.procs)
+	}
 	m.mark.Close()
 	m.statm.Close()
 	m.tree.Close()
@@ -80,8 +101,12 @@ func (m *meter) children() (rise int64) {
 	if len(m.tree.Members()) == 1 && !procfs.HasChildren() {
 		return 0
 	}
+	m.makeRoom()
 	m.tree.Walk(os.Getpid(), 0)
 	for _, child := range m.tree.Members() {
+		if child.PID != os.Getpid() && child.RSS > 0 {
+			m.seenFaults[child.PID] = child.Faults()
+		}
 		if before, ok := m.earlier[child.PID]; child.PID == os.Getpid() || child.RSS == 0 {
 			continue
 		} else if ok {
@@ -102,6 +127,11 @@ func (m *meter) peak() (peak, error) {
 		err = errors.New("something else in the process reset the kernel's high-water mark")
 	}
 	m.most.rise = max(m.most.rise, r.Reached-m.most.base)
+	unseen := procfs.Reaped().Minor - m.baseFaults
+	for _, faults := range m.seenFaults {
+		unseen -= faults
+	}
+	m.most.unseen = max(unseen, 0) * int64(os.Getpagesize())
 	m.most.allocated = m.runtime.read().allocated - m.baseGo.allocated
 	return m.most, err
 }

@@ -59,8 +59,25 @@ func (b *bench) pin(t *testing.T, cmd *exec.Cmd, cores string) {
 	cmd.Path = testenv.Tool(t, "taskset")
 }
 
-// run profiles a Go workload, "name|argument", or "llama.cpp|flags".
-func (b *bench) run(t *testing.T, workload string, plants ...plant) *profile.Run {
+// run is runOnce, repeated if the hypervisor took the cores meanwhile: that is a
+// second fault, which nobody planted. What was diagnosed plays no part in this.
+func (b *bench) run(t *testing.T, workload string, plants ...plant) (run *profile.Run) {
+	t.Helper()
+	for range 10 {
+		t.Run("", func(t *testing.T) { run = b.runOnce(t, workload, plants...) })
+		if run == nil {
+			t.SkipNow() // runOnce has said why, and failed the test if it should
+		}
+		if stolen := run.Total.CPU.StolenCores; stolen == nil || *stolen < 0.25 {
+			break
+		}
+		t.Log("the hypervisor took a quarter of a core or more")
+	}
+	return run
+}
+
+// runOnce profiles a Go workload, "name|argument", or "llama.cpp|flags".
+func (b *bench) runOnce(t *testing.T, workload string, plants ...plant) *profile.Run {
 	t.Helper()
 	dir := t.TempDir()
 	name, arg, _ := strings.Cut(strings.ReplaceAll(workload, "MODEL", b.model), "|")

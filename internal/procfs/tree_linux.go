@@ -96,6 +96,9 @@ func (t *Tree) CountFromBirth() { t.walked = true }
 // Members returns the live processes, oldest first, until the next walk.
 func (t *Tree) Members() []*Member { return t.members }
 
+// Faults returns the minor faults of the process, and of those that it has reaped.
+func (m *Member) Faults() int64 { return m.own.Minor + m.reaped.Minor }
+
 // File returns the path of one of the process's files.
 func (m *Member) File(name string) string { return filepath.Join(m.dir, name) }
 
