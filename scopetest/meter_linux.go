@@ -41,9 +41,12 @@ func openMeter() (*meter, error) {
 		baseFaults: procfs.Reaped().Minor, seenFaults: map[int]int64{},
 	}
 	m.tree.Self = true
-	start := time.Now()
-	if time.Sleep(50 * time.Microsecond); time.Since(start) > 3*time.Millisecond { // every P is busy
-		m.makeRoom()
+	for range 4 { // a sleep ends late if every P is busy, unless one happens to come free
+		start := time.Now()
+		if time.Sleep(50 * time.Microsecond); time.Since(start) > 3*time.Millisecond {
+			m.makeRoom()
+			break
+		}
 	}
 	m.tree.Walk(os.Getpid(), 0)
 	for _, child := range m.tree.Members() {
