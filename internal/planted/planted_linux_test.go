@@ -69,11 +69,12 @@ func (b *bench) run(t *testing.T, workload string, plants ...plant) (run *profil
 			t.SkipNow() // runOnce has said why, and failed the test if it should
 		}
 		if stolen := run.Total.CPU.StolenCores; stolen == nil || *stolen < 0.25 {
-			break
+			return run
 		}
 		t.Log("the hypervisor took a quarter of a core or more")
 	}
-	return run
+	t.Skip("the hypervisor kept taking the cores, so no single fault could be planted")
+	return nil
 }
 
 // runOnce profiles a Go workload, "name|argument", or "llama.cpp|flags".
@@ -161,11 +162,16 @@ func healthy(run *profile.Run) string { return verdict("decode")(run) + ", " + w
 // runs cannot show that, so it goes on to 20.
 func reliably(t *testing.T, trial func(*testing.T) bool) (right, runs int) {
 	for ; runs < *trials || (runs-right == 1 && runs < 20); runs++ {
+		skipped := false
 		t.Run("", func(t *testing.T) {
+			defer func() { skipped = t.Skipped() }()
 			if trial(t) {
 				right++
 			}
 		})
+		if skipped {
+			t.Skipf("a run could not be made; %d of %d before it were right", right, runs)
+		}
 	}
 	if right*20 < runs*19 {
 		t.Errorf("right in %d of %d runs", right, runs)

@@ -29,7 +29,8 @@ var programs = map[string]func(args []string){
 
 var workloads = map[string]func(arg string){
 	"compute": func(threads string) {
-		decode(time.Second, func() { together(atoi(threads), func() { spin(24 / atoi(threads)) }) })
+		// Long steps: a virtual core that idles at each barrier is slow to be given back.
+		decode(time.Second, func() { together(atoi(threads), func() { spin(480 / atoi(threads)) }) })
 	},
 	"sleep":   func(string) { decode(600*time.Millisecond, func() { time.Sleep(10 * time.Millisecond) }) },
 	"garbage": garbage,
