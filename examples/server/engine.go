@@ -37,7 +37,10 @@ func startEngine(lib, path string) (*engine, error) {
 	e := &engine{queue: make(chan *job), quit: make(chan struct{}), done: make(chan struct{})}
 	loaded := make(chan error)
 	go func() {
-		runtime.LockOSThread() // OpenMP keeps a pool of threads for each thread that calls it
+		// OpenMP keeps a pool of threads for each thread that calls it. A goroutine
+		// that ends locked takes its thread along, and the pool can crash on that.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
 		defer close(e.done)
 		err := e.load(lib, path)
 		if loaded <- err; err == nil {
