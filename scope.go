@@ -18,10 +18,20 @@ type Profile struct {
 	err     error // why there is no session
 }
 
+func init() {
+	live.Of = func(p any) *live.Session {
+		if p := p.(*Profile); p.active() {
+			return p.session
+		}
+		return nil
+	}
+}
+
 var errOff = errors.New("scope: not recording: no directory was given")
 
 // Start begins a profile that writes to dir, and makes it the current one. An
-// earlier run there moves to dir/previous. An empty dir starts nothing.
+// earlier run there moves to dir/previous. An empty dir starts nothing. Under
+// torchrun, Slurm or MPI, rank N of several writes to dir/rank-N.
 //
 // Start never fails the program, and never returns nil. A problem is logged
 // once through log/slog, and returned by [Profile.Err] and [Profile.Stop]. If
@@ -54,8 +64,8 @@ func (p *Profile) recorder() *phase.Recorder {
 	return p.session.Recorder
 }
 
-// Stop ends the profile and writes run.json. Later calls return the same
-// result. If it runs as a panic passes, the status is "failed" and the panic
+// Stop ends the profile and writes run.json and report.html. Later calls return
+// the same result. If it runs as a panic passes, the status is "failed" and the panic
 // goes on unchanged.
 func (p *Profile) Stop() error {
 	if p == nil {
@@ -84,7 +94,7 @@ func panicking() bool {
 }
 
 // Err returns why the profile, or a GPU that was asked for, is not being
-// recorded, or nil. After Stop it returns what Stop did. For a profile that is
+// recorded, or why its window failed, or nil. After Stop it returns what Stop did. For a profile that is
 // switched off, Err says so and Stop returns nil.
 func (p *Profile) Err() error {
 	switch {

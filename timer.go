@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"context"
 	"time"
 
 	"github.com/scope/scope/internal/live"
@@ -26,6 +27,10 @@ func Since(start time.Time) TimerOption { return phase.Since(start) }
 // Its figures are kept apart, so that tokens count once, and the difference
 // between the two first tokens is the delay that the gateway adds.
 func Upstream(parent *TokenTimer) TimerOption { return phase.Upstream(parent.get()) }
+
+// InContext names the context that a request is made in, so that its
+// OpenTelemetry span joins the trace there. It does not cancel the timer.
+func InContext(ctx context.Context) TimerOption { return phase.InContext(ctx) }
 
 // NewTokenTimer starts the clock of one request in the current profile. With
 // no profile it still times the request, for [TokenTimer.Summary].

@@ -41,6 +41,7 @@ type state struct {
 	Devices  []profile.Device             `json:"devices,omitempty"`
 	Model    *profile.Model               `json:"model,omitzero"`
 	Exit     *profile.Exit                `json:"exit,omitzero"`
+	Window   *profile.Window              `json:"window,omitzero"`
 	Hotspots map[string][]profile.Hotspot `json:"hotspots,omitempty"`
 	Notes    []string                     `json:"notes,omitempty"`
 	Failure  string                       `json:"failure,omitempty"`
@@ -63,6 +64,7 @@ type state struct {
 	Stalls   stalls                    `json:"stalls,omitzero"`
 	Troughs  troughs                   `json:"troughs,omitzero"`
 	Levels   levels                    `json:"levels,omitzero"`
+	Busy     busy                      `json:"busy,omitzero"`
 }
 
 // New returns a Fold of no records.
@@ -98,6 +100,8 @@ func (f *Fold) Add(r profile.Record) error {
 		f.Devices = append(f.Devices, *r.Device)
 	case r.Exit != nil:
 		f.Exit = r.Exit
+	case r.Window != nil:
+		f.Window = r.Window
 	case r.Hotspots != nil:
 		f.Hotspots = r.Hotspots
 	case r.Model != nil:
@@ -143,6 +147,7 @@ func (f *Fold) tick(t *profile.Tick) {
 	f.followStalls(t)
 	if t.Source == "" {
 		f.Levels.add(t.Values)
+		f.Busy.add(f.Now, t.Values)
 		f.followTroughs(t.Values)
 		f.followRecent(t.Values)
 	}

@@ -40,7 +40,7 @@ const twoPhases = `
 {"tick":{"t":100000000,"values":{"rss":10,"rss_reached":9000000,"rss_bound":9000000,"cpu":70000000},"groups":[{"group":"a","wall":100000000,"busy":100000000,"until":100000000},{"group":"b","begun":1,"open":1,"since":100000000}]}}
 {"tick":{"t":110000000,"took":30000000,"values":{"pss":8000000}}}
 {"tick":{"t":300000000,"values":{"rss":20,"rss_reached":20,"rss_bound":9000000,"cpu":60000000}}}
-{"batch":{"durations":{"a":{"sum":1e8,"min":100000000,"max":100000000,"buckets":[1759,1]}},"requests":{"output_tokens":3,"wall":5}}}
+{"batch":{"durations":{"a":{"sum":1e8,"min":100000000,"max":100000000,"buckets":"1759 1"}},"requests":{"output_tokens":3,"wall":5}}}
 `
 
 func TestReadingsGoToWhoWasOpen(t *testing.T) {

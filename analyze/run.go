@@ -17,6 +17,7 @@ func (f *Fold) Run(live bool) *profile.Run {
 	run := &profile.Run{
 		Schema:    profile.Schema,
 		Tool:      h.Tool,
+		ID:        h.ID,
 		Label:     h.Label,
 		Status:    f.status(live),
 		Error:     f.Failure,
@@ -31,9 +32,15 @@ func (f *Fold) Run(live bool) *profile.Run {
 		Sampler:   f.sampler(),
 		Phases:    f.phases(),
 		Groups:    map[string]*profile.Group{},
+		Sums:      f.sums(),
 	}
 	if f.Exit != nil {
 		run.Exit = ptr(*f.Exit)
+	}
+	if f.Window != nil {
+		if run.Window = ptr(*f.Window); run.Window.Status == profile.StatusRunning {
+			run.Window.Status = run.Status
+		}
 	}
 	if f.Model != nil {
 		run.Model = ptr(*f.Model)

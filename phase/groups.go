@@ -50,6 +50,7 @@ type group struct {
 	reads            budget
 	edged            bool // its opening was read, so its closing will be
 	seen             bool
+	window           *window // if its phases are the window's steps
 	durations        profile.Sketch
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"reflect"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/scope/scope/internal/text"
@@ -34,8 +35,10 @@ type Recorder struct {
 	clock
 	edge Probe
 	// forward, if set, takes the place of everything below.
-	forward  *forwarder
-	labelled bool // spans set pprof labels
+	forward   *forwarder
+	labelled  bool // spans set pprof labels
+	window    *window
+	observers atomic.Pointer[[]*Observer]
 
 	// cutMu makes a reading and its tick one step, so that counters stay in
 	// order. It is taken before mu, and before requests.mu.
@@ -165,6 +168,9 @@ func (r *Recorder) Add(rec profile.Record) {
 		r.late = true
 	case rec.Note != "":
 		r.note(rec.Note)
+	case rec.Failure != "":
+		r.window.fail(rec.Failure)
+		fallthrough
 	default:
 		r.others = append(r.others, rec)
 	}
@@ -202,6 +208,7 @@ func (r *Recorder) Stop() {
 	defer r.mu.Unlock()
 	r.cut(profile.Tick{T: r.spans.advance(now)}, first)
 	r.spans.stopped = true
+	r.window.stop()
 	if untracked > 0 {
 		r.note(fmt.Sprintf("the tokens of %d open requests are missing: only %d are followed before they end", untracked, maxTracked))
 	}
@@ -242,6 +249,6 @@ func (r *Recorder) take() (q *queue, others []profile.Record, batch profile.Batc
 		r.note(fmt.Sprintf("there were more than %d labels; the rest are folded into %q", maxLabels, overflowName))
 	}
 	q, r.pending = r.pending, r.spare
-	others, r.others = r.others, nil
+	others, r.others = r.window.appendRecords(r.others), nil
 	return q, others, batch
 }

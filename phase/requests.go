@@ -21,11 +21,12 @@ type requests struct {
 	open    []*Timer
 	running int64 // open requests, warm-ups apart
 	now     int64
-	tally   profile.Tally // since the last drain
-	gaps    []profile.Gap // likewise
-	usual   int64         // the usual gap of the last request that had one
-	since   int64         // when the present busy stretch began
-	past    subset        // the stretches before it
+	tally   profile.Tally     // since the last drain
+	gaps    []profile.Gap     // likewise
+	listed  []profile.Request // likewise
+	usual   int64             // the usual gap of the last request that had one
+	since   int64             // when the present busy stretch began
+	past    subset            // the stretches before it
 
 	ttftLimit, tpotLimit int64
 	labels               map[string]*subset
@@ -33,6 +34,7 @@ type requests struct {
 
 	// Since the start, for ticks.
 	tokens, ended, wall int64
+	numListed           int
 	busy                float64
 }
 
@@ -74,12 +76,19 @@ func (q *requests) begin(t *Timer) {
 	}
 }
 
-// end takes in a timer that has ended, and so no longer changes.
-func (q *requests) end(t *Timer) {
+// end takes in a timer that has ended, and reports false after stop.
+func (q *requests) end(t *Timer) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed {
-		return
+	if !q.closed {
+		q.add(t)
+	}
+	return !q.closed
+}
+
+func (q *requests) add(t *Timer) {
+	if q.numListed < maxListed {
+		q.numListed, q.listed = q.numListed+1, append(q.listed, t.request())
 	}
 	if t.inner {
 		q.upstream.add(q, t)
@@ -208,6 +217,7 @@ func (q *requests) drain(now int64, b *profile.Batch) {
 		taken := q.tally
 		b.Requests, q.tally = &taken, profile.Tally{}
 	}
+	b.Listed, q.listed = q.listed, nil
 	b.Gaps, q.gaps, b.Upstream, q.upstream.tally = q.gaps, nil, q.upstream.tally, nil
 	for label, s := range q.labels {
 		if s.tally == nil {

@@ -53,6 +53,8 @@ type slot struct {
 	start    int64
 	declared int64 // tokens that count at End
 	listed   int   // position in spans.listed, or -1
+	measured bool  // it is in its group's window
+	tokens   int64 // so far
 
 	id            string         // with a forwarder
 	labels, outer unsafe.Pointer // the goroutine's pprof labels in the span, and before it
@@ -153,7 +155,10 @@ func (r *Recorder) open(g *group, name string, tokens, now int64) Span {
 	} else {
 		sl = &slot{r: r}
 	}
-	sl.group, sl.start, sl.declared, sl.listed = g, now, tokens, -1
+	sl.group, sl.start, sl.declared, sl.listed, sl.tokens, sl.measured = g, now, tokens, -1, 0, false
+	if g.window != nil {
+		_, sl.measured = g.window.begin(now)
+	}
 	if len(s.listed) < maxListed || !g.seen {
 		g.seen, sl.listed = true, len(s.listed)
 		s.relist(sl.listed)
@@ -192,6 +197,7 @@ func (s Span) addTokens(n int64) {
 // count gives n tokens to a span whose group was just touched.
 func (s *spans) count(sl *slot, n int64) {
 	sl.group.Tokens += n
+	sl.tokens += n
 	if sl.listed >= 0 {
 		s.listed[sl.listed].Tokens += n
 		s.relist(sl.listed)
@@ -252,6 +258,9 @@ func (s *spans) close(span Span, now int64) {
 	s.touch(g)
 	s.count(sl, sl.declared)
 	g.durations.Add(now - sl.start)
+	if sl.measured {
+		g.window.end(now, sl.tokens)
+	}
 	if g.Open--; g.Open == 0 {
 		g.Until, g.edged = now, false
 		s.openGroups--

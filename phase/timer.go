@@ -18,6 +18,7 @@ type TimerOption struct {
 	warmup bool
 	parent *Timer
 	since  time.Time
+	ctx    context.Context
 }
 
 // Warmup keeps the request out of every figure but the count of warm-ups.
@@ -28,6 +29,9 @@ func Upstream(parent *Timer) TimerOption { return TimerOption{parent: parent} }
 
 // Since starts the request's clock at an earlier time.
 func Since(start time.Time) TimerOption { return TimerOption{since: start} }
+
+// InContext gives observers the context that the request was made in.
+func InContext(ctx context.Context) TimerOption { return TimerOption{ctx: ctx} }
 
 // A Timer times the tokens of one request. A nil Timer does nothing. Its
 // methods are safe for concurrent use.
@@ -45,9 +49,11 @@ type Timer struct {
 	label    string
 	upstream *Timer // its latest call
 
-	r      *Recorder
-	warmup bool
-	inner  bool // it is another timer's upstream
+	r        *Recorder
+	ctx      context.Context // kept only for observers
+	warmup   bool
+	measured bool // it is in the window
+	inner    bool // it is another timer's upstream
 	// These belong to requests.mu.
 	first    bool  // the profile's first, warm-ups apart
 	tracked  int   // position in requests.open, or -1
@@ -75,6 +81,9 @@ func (r *Recorder) NewTimer(opts ...TimerOption) *Timer {
 	var parent *Timer
 	for _, o := range opts {
 		t.warmup, parent = t.warmup || o.warmup, cmp.Or(o.parent, parent)
+		if o.ctx != nil && r != nil && r.observers.Load() != nil {
+			t.ctx = o.ctx
+		}
 		if !o.since.IsZero() {
 			t.stream.start = t.clock.now() - int64(max(time.Since(o.since), 0))
 		}
@@ -86,6 +95,9 @@ func (r *Recorder) NewTimer(opts ...TimerOption) *Timer {
 	switch {
 	case r == nil:
 	case r.forward == nil && !t.inner:
+		if w := r.window; w != nil && w.Group == "" && !t.warmup {
+			t.warmup, t.measured = w.begin(t.stream.start)
+		}
 		r.requests.begin(t)
 	case r.forward != nil && !t.inner:
 		t.id = r.forward.newID()
@@ -230,7 +242,7 @@ func (t *Timer) endAt(now int64, how outcome, failure string) {
 	switch {
 	case !first || t.r == nil:
 	case t.r.forward == nil:
-		t.r.requests.end(t)
+		t.r.finish(t)
 	default:
 		t.tell(marker.Event{Event: [...]string{ended: marker.End, failed: marker.Fail, cancelled: marker.Cancel}[how], Name: failure})
 	}

@@ -25,6 +25,7 @@ var ErrDamaged = errors.New("the recording is damaged")
 // A Reader reads the records of a recording, in bounded memory.
 type Reader struct {
 	lines *bufio.Scanner
+	ticks tickParser
 	line  int
 	err   error
 }
@@ -72,6 +73,9 @@ func (r *Reader) Read() (Record, error) {
 
 func (r *Reader) next() (rec Record, err error) {
 	if r.lines.Scan() {
+		if rec.Tick = r.ticks.parse(r.lines.Bytes()); rec.Tick != nil {
+			return rec, nil
+		}
 		err := json.Unmarshal(r.lines.Bytes(), &rec)
 		return rec, err
 	}

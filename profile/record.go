@@ -16,6 +16,7 @@ type Record struct {
 	Device *Device `json:"device,omitzero"`
 	Model  *Model  `json:"model,omitzero"`
 	Exit   *Exit   `json:"exit,omitzero"`
+	Window *Window `json:"window,omitzero"` // replaces any earlier one
 	// Hotspots are by group, "total" included.
 	Hotspots map[string][]Hotspot `json:"hotspots,omitempty"`
 	Tick     *Tick                `json:"tick,omitzero"`
@@ -33,6 +34,7 @@ type Record struct {
 type Header struct {
 	Format    string    `json:"format"`
 	Tool      Tool      `json:"tool"`
+	ID        string    `json:"id,omitempty"`
 	Label     string    `json:"label,omitempty"`
 	Command   []string  `json:"command,omitempty"`
 	StartedAt time.Time `json:"started_at"`
@@ -89,8 +91,30 @@ type Batch struct {
 	Requests  *Tally             `json:"requests,omitzero"`
 	Labels    map[string]*Tally  `json:"labels,omitempty"`
 	Upstream  *Tally             `json:"upstream,omitzero"`
+	// Listed are those of the run's first requests that ended.
+	Listed []Request `json:"listed,omitempty"`
 	// Gaps are the worst stalls.
 	Gaps []Gap `json:"gaps,omitempty"`
+}
+
+// A Request is one that has ended.
+type Request struct {
+	Start int64 `json:"start"`
+	// First and Last are when its first and last chunks came, if Chunks is not 0.
+	First  int64 `json:"first,omitzero"`
+	Last   int64 `json:"last,omitzero"`
+	End    int64 `json:"end"`
+	Chunks int64 `json:"chunks,omitzero"`
+	// TPOT is 0 if there is none.
+	TPOT int64 `json:"tpot,omitzero"`
+	// PromptTokens is 0 if it was not given.
+	PromptTokens int64 `json:"prompt_tokens,omitzero"`
+	OutputTokens int64 `json:"output_tokens,omitzero"`
+	// Outcome is its key in [Requests]: "ok", "failed", "cancelled", "empty" or "warmup".
+	Outcome string `json:"outcome"`
+	Label   string `json:"label,omitempty"`
+	// Upstream marks a gateway's call on behalf of another request.
+	Upstream bool `json:"upstream,omitzero"`
 }
 
 // A Gap is a time between two chunks far above its stream's usual one.

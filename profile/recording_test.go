@@ -110,7 +110,7 @@ func TestBadRecordings(t *testing.T) {
 		"no header":    {compress(`{"end":true}` + "\n"), "no header"},
 		"newer":        {compress(`{"header":{"format":"scope.recording/2"}}` + "\n"), "use a newer scope"},
 		"endless line": {compress(header + strings.Repeat(" ", maxLine+1)), "over 32 MiB"},
-		"bad sketch":   {compress(header + `{"batch":{"durations":{"a":{"buckets":[99999,1]}}}}` + "\n"), "out of range"},
+		"bad sketch":   {compress(header + `{"batch":{"durations":{"a":{"buckets":"99999 1"}}}}` + "\n"), "out of range"},
 	} {
 		if _, err := readAll(c.data); !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: error %q, want it to mention %q", name, err, c.want)

@@ -30,6 +30,7 @@ const (
 type Run struct {
 	Schema    string    `json:"schema"`            // The version of this format.
 	Tool      Tool      `json:"tool"`              // What made the recording.
+	ID        string    `json:"id,omitempty"`      // Random, to tell a copy from another run.
 	Label     string    `json:"label,omitempty"`   // The name given to the run.
 	Status    Status    `json:"status"`            // How the run ended.
 	Error     string    `json:"error,omitempty"`   // The first failure that the program reported.
@@ -54,8 +55,26 @@ type Run struct {
 	Labels     map[string]*Throughput `json:"labels,omitempty"`    // The same for the ended requests of each label, such as a model.
 	Upstream   *Throughput            `json:"upstream,omitzero"`   // A gateway's own calls to its engines, which are not in throughput.
 	Recent     *Recent                `json:"recent,omitzero"`     // The last minutes of a longer run.
+	Window     *Window                `json:"window,omitzero"`     // The measured window, if one was asked for.
+	Ranks      []Rank                 `json:"ranks,omitempty"`     // The runs that this one was merged from.
 	Growth     *Growth                `json:"growth,omitzero"`     // Trends over repeated work, if there was enough.
 	Diagnosis  Diagnosis              `json:"diagnosis"`           // What limited the run.
+	Sums       *Sums                  `json:"sums,omitzero"`       // The sketches behind the distributions, for merging and drawing them.
+}
+
+// A Rank is one of the runs in a merged one.
+type Rank struct {
+	Name               string   `json:"name"`                           // Its directory's name.
+	ID                 string   `json:"id,omitempty"`                   // The id of its own run.
+	Hostname           string   `json:"hostname,omitempty"`             // Its machine.
+	Status             Status   `json:"status"`                         // How it ended.
+	DurationS          float64  `json:"duration_s"`                     // Its length.
+	RSSPeakBytes       *int64   `json:"rss_peak_bytes,omitzero"`        // Its most resident memory.
+	GPUMemoryPeakBytes *int64   `json:"gpu_memory_peak_bytes,omitzero"` // The most on any one card: its own, where that is known.
+	OutputTokensPerS   *float64 `json:"output_tokens_per_s,omitzero"`   // Over all its requests.
+	DecodeTokensPerS   *float64 `json:"decode_tokens_per_s,omitzero"`   // What one of its streams saw.
+	Cause              string   `json:"cause,omitempty"`                // The verdict on its longest group, of those with tokens if any has them.
+	Slowest            bool     `json:"slowest,omitzero"`               // It decoded most slowly or, unless all decoded, ran longest.
 }
 
 // Tool identifies the program that made a recording.

@@ -102,6 +102,8 @@ func (g *generator) node(t reflect.Type) *node {
 		return &node{Type: "string", Format: "date-time"}
 	case reflect.TypeFor[json.RawMessage]():
 		return &node{}
+	case reflect.TypeFor[Sums](): // scope's own working, which go doc describes
+		return &node{Type: "object"}
 	case reflect.TypeFor[Status]():
 		return &node{Type: "string", Enum: []string{"ok", "failed", "interrupted", "running"}}
 	case reflect.TypeFor[Severity]():

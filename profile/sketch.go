@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"strconv"
+	"strings"
 )
 
 // Each power of two is cut into 64 buckets, so the middle of a bucket is
@@ -130,23 +132,40 @@ func (s *Sketch) Dist() *Dist {
 	}
 }
 
+// AtMost returns how many durations were no longer than ns. Those within 1% of
+// it may fall on either side.
+func (s *Sketch) AtMost(ns int64) (count int64) {
+	if ns >= s.max {
+		return s.count
+	}
+	for i, n := range s.buckets {
+		if max(middle(i), float64(s.min)) > float64(ns) {
+			break
+		}
+		count += n
+	}
+	return count
+}
+
 type sketchJSON struct {
 	Sum float64 `json:"sum"`
 	Min int64   `json:"min"`
 	Max int64   `json:"max"`
-	// Pairs of the distance from the previous bucket in use, and a count.
-	Buckets []int64 `json:"buckets"`
+	// Pairs of the distance from the previous bucket in use, and a count. As a
+	// list, they would take a line each in run.json.
+	Buckets string `json:"buckets"`
 }
 
 // MarshalJSON writes the buckets in use.
 func (s Sketch) MarshalJSON() ([]byte, error) {
-	out := sketchJSON{Sum: s.sum, Min: s.min, Max: s.max}
+	var buckets []byte
 	last := 0
 	for i, n := range s.buckets {
-		out.Buckets = append(out.Buckets, int64(i-last), n)
+		buckets = append(strconv.AppendInt(buckets, int64(i-last), 10), ' ')
+		buckets = append(strconv.AppendInt(buckets, n, 10), ' ')
 		last = i
 	}
-	return json.Marshal(out)
+	return json.Marshal(sketchJSON{s.sum, s.min, s.max, strings.TrimSpace(string(buckets))})
 }
 
 // UnmarshalJSON reads what MarshalJSON wrote.
@@ -155,18 +174,27 @@ func (s *Sketch) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &in); err != nil {
 		return err
 	}
-	if len(in.Buckets)%2 != 0 || in.Min < 0 || in.Min > in.Max || in.Sum < 0 || in.Sum > 1e30 {
+	if in.Min < 0 || in.Min > in.Max || in.Sum < 0 || in.Sum > 1e30 {
 		return errors.New("malformed sketch")
 	}
 	*s = Sketch{sum: in.Sum, min: in.Min, max: in.Max}
-	var i int64
-	for b := in.Buckets; len(b) > 0; b = b[2:] {
-		if b[0] < 0 || b[0] >= numPages*pageSize-i || b[1] <= 0 || b[1] > 1<<50 {
+	rest := in.Buckets
+	next := func() int64 {
+		var field string
+		field, rest, _ = strings.Cut(rest, " ")
+		if n, err := strconv.ParseInt(field, 10, 64); err == nil {
+			return n
+		}
+		return -1
+	}
+	for i := int64(0); rest != ""; {
+		step, n := next(), next()
+		if step < 0 || step >= numPages*pageSize-i || n <= 0 || n > 1<<50 {
 			return errors.New("sketch bucket out of range")
 		}
-		i += b[0]
-		s.page(int(i / pageSize))[i%pageSize] += b[1]
-		s.count += b[1]
+		i += step
+		s.page(int(i / pageSize))[i%pageSize] += n
+		s.count += n
 	}
 	return nil
 }

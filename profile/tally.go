@@ -1,5 +1,24 @@
 package profile
 
+// Sums are the mergeable form of a run's distributions.
+type Sums struct {
+	Requests *Tally            `json:"requests,omitzero"`
+	Labels   map[string]*Tally `json:"labels,omitempty"`
+	Upstream *Tally            `json:"upstream,omitzero"`
+	// Durations are those of the finished phases, by group.
+	Durations map[string]*Sketch `json:"durations,omitempty"`
+	// Busy is when requests were open, oldest first.
+	Busy []Stretch `json:"busy,omitempty"`
+}
+
+// A Stretch is a time in which something went on for Covered. All three are in
+// nanoseconds, From and To since the start of the run.
+type Stretch struct {
+	From    int64 `json:"from"`
+	To      int64 `json:"to"`
+	Covered int64 `json:"covered"`
+}
+
 // A Tally is the mergeable form of a [Throughput]: what some requests added up
 // to over some time. Durations are in nanoseconds.
 type Tally struct {

@@ -3,6 +3,8 @@ package sampler
 import (
 	"sync/atomic"
 	"time"
+
+	"github.com/scope/scope/internal/guard"
 )
 
 // A lane is a goroutine that reads when the fast lane wakes it.
@@ -45,7 +47,7 @@ func (s *Sampler) startLane(l *lane) <-chan struct{} {
 		for {
 			select {
 			case <-l.wake:
-				if !time.Now().Before(l.rest) && !s.stopping() {
+				if !time.Now().Before(l.rest) && guard.Open(s.stop) {
 					l.run()
 				}
 			case <-s.stop:
@@ -61,15 +63,6 @@ func (s *Sampler) startLane(l *lane) <-chan struct{} {
 		l.done = first
 	}
 	return first
-}
-
-func (s *Sampler) stopping() bool {
-	select {
-	case <-s.stop:
-		return true
-	default:
-		return false
-	}
 }
 
 func (l *lane) run() {

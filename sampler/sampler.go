@@ -189,7 +189,7 @@ func (s *Sampler) note(note string) { s.sink.Add(profile.Record{Note: note}) }
 func (s *Sampler) spawn(what string, f func()) <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stopping() {
+	if !guard.Open(s.stop) {
 		return nil
 	}
 	done := guard.Go(what, s.note, f)

@@ -79,7 +79,7 @@ func (x *exchange) startTimer() {
 		}
 		p.mu.Unlock()
 	}
-	x.timer = scope.NewTokenTimer(scope.Since(x.start), scope.Upstream(outer))
+	x.timer = scope.NewTokenTimer(scope.Since(x.start), scope.Upstream(outer), scope.InContext(x.ctx))
 	x.timer.SetLabel(x.label)
 }
 

@@ -88,23 +88,7 @@ func settle() {
 
 // during polls while f runs, however f ends.
 func during(f, poll func()) {
-	stop := make(chan struct{})
-	done := guard.Go("polling", func(string) {}, func() {
-		ticker := time.NewTicker(pollEvery)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-stop:
-				return
-			case <-ticker.C:
-				poll()
-			}
-		}
-	})
-	defer func() {
-		close(stop)
-		<-done
-	}()
+	defer guard.Every(pollEvery, poll)()
 	f()
 }
 

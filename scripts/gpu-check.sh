@@ -13,11 +13,11 @@ BIN=${BIN:-out/bin} OUT=${OUT:-out/gpu-check}
 if command -v go >/dev/null; then
   CGO_ENABLED=1 go build -o "$BIN/check-nvml" ./internal/gpucheck
   CGO_ENABLED=0 go build -o "$BIN/check-smi" ./internal/gpucheck
+  go build -o "$BIN/scope" ./cmd/scope
 fi
 [ "${1:-}" != build ] || exit 0
 
 status=0
-for backend in nvml smi; do
-  "$BIN/check-$backend" -gpu "${1:-0}" -o "$OUT/$backend" || status=1
-done
+"$BIN/check-nvml" -gpu "${1:-0}" -o "$OUT/nvml" -scope "$BIN/scope" || status=1
+"$BIN/check-smi" -gpu "${1:-0}" -o "$OUT/smi" || status=1
 exit $status

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,7 +31,7 @@ func attachCommand() *cobra.Command {
 		if duration < 0 {
 			return errors.New("--duration cannot be negative")
 		}
-		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		ctx, stop := untilInterrupt()
 		defer stop()
 		run, err := outside.Attach(ctx, pid, duration, p.Options)
 		if err == nil {

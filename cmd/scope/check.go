@@ -1,9 +1,8 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,17 +22,14 @@ func checkCommand() *cobra.Command {
 			if err != nil {
 				return failure(err)
 			}
-			var out bytes.Buffer
 			if asJSON {
-				e := json.NewEncoder(&out)
-				e.SetIndent("", "  ")
-				_ = e.Encode(map[string][]check.Item{"checks": items}) // strings and booleans always encode
-				return emit("", out.Bytes())
+				return emitJSON("", map[string][]check.Item{"checks": items})
 			}
+			var out strings.Builder
 			for _, item := range items {
 				fmt.Fprintf(&out, "%-4s%-24s%s\n", map[bool]string{true: "yes", false: "no"}[item.OK], item.Name, text.Printable(item.Detail))
 			}
-			return emit("", out.Bytes())
+			return emitText("", out.String())
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON")

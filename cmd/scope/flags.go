@@ -4,19 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/scope/scope/internal/live"
 	"github.com/scope/scope/internal/model"
 	"github.com/scope/scope/internal/outside"
+	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
 
 // profileFlags are those that run and attach share.
 type profileFlags struct {
 	outside.Options
-	quiet bool
+	quiet     bool
+	bandwidth string
 }
 
 func addProfileFlags(cmd *cobra.Command) *profileFlags {
@@ -26,6 +29,7 @@ func addProfileFlags(cmd *cobra.Command) *profileFlags {
 	flags.StringVarP(&c.Dir, "output", "o", "out", "write the profile to `DIR`")
 	flags.StringVar(&c.Label, "label", "", "a `NAME` for the run")
 	flags.StringVar(&c.Model, "model", "", "the model's `FILE` or folder, for its size and bytes per token")
+	flags.StringVar(&p.bandwidth, "bandwidth", "", "the `SPEED` of reading memory from scope bandwidth, such as 45GB/s, to set decoding against")
 	flags.StringSliceVar(&c.Sampler.GPUs, "gpus", nil, "`CARDS` to sample: indices, UUIDs, all or none (default: as CUDA_VISIBLE_DEVICES)")
 	flags.Float64Var(&c.Sampler.FastHz, "hz", live.DefaultFastHz, "samples a second")
 	flags.BoolVar(&c.Sampler.ExactPeaks, "exact-peaks", false, "make each phase's peak exact, by resetting the process's high-water mark")
@@ -43,6 +47,12 @@ func (p *profileFlags) check() error {
 	}
 	if c.Dir == "" {
 		return errors.New("--output needs a directory")
+	}
+	if p.bandwidth != "" {
+		speed, err := text.ParseSize(strings.TrimSuffix(p.bandwidth, "/s"))
+		if c.Sampler.Bandwidth = float64(speed); err != nil || speed < 1e6 {
+			return fmt.Errorf("--bandwidth takes a speed such as 45GB/s, not %q", p.bandwidth)
+		}
 	}
 	if c.Model != "" {
 		if _, err := model.Files(c.Model); err != nil {

@@ -3,9 +3,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -41,7 +44,7 @@ func main() {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(runCommand(), attachCommand(), reportCommand(), checkCommand())
+	root.AddCommand(runCommand(), attachCommand(), reportCommand(), checkCommand(), sweepCommand(), compareCommand(), mergeCommand(), bandwidthCommand())
 
 	if err := root.Execute(); err != nil {
 		exit := exitError{2, err}
@@ -54,6 +57,15 @@ func main() {
 
 // warn writes one line of progress or trouble.
 func warn(message string) { fmt.Fprintln(os.Stderr, "scope: "+text.Printable(message)) }
+
+// untilInterrupt returns a context that Ctrl-C, SIGTERM or a hang-up ends.
+func untilInterrupt() (context.Context, context.CancelFunc) {
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(context.Background(), signals...)
+}
 
 // arguments checks their number; most is -1 for no limit.
 func arguments(least, most int) cobra.PositionalArgs {

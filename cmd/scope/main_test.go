@@ -9,15 +9,17 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/scope/scope"
+	"github.com/scope/scope/internal/fakeserver"
 	"github.com/scope/scope/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"scope": main, "engine": instrumented})
+	testscript.Main(m, map[string]func(){"scope": main, "engine": instrumented, "stepper": stepper, "fakeserver": fakeserver.Main})
 }
 
 // instrumented is an instrumented program. It profiles itself if given a directory.
@@ -29,6 +31,15 @@ func instrumented() {
 	defer timer.End()
 	for range 3 {
 		timer.Token()
+	}
+}
+
+// stepper takes steps of 10 tokens until it is stopped.
+func stepper() {
+	for {
+		span := scope.Phase("step", scope.Tokens(10))
+		time.Sleep(5 * time.Millisecond)
+		span.End()
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 func runCommand() *cobra.Command {
 	var c outside.Command
 	var marks []string
-	var noPreset bool
+	var noPreset, noStatus bool
 	cmd := &cobra.Command{
 		Use:   "run -o DIR -- COMMAND...",
 		Short: "Profile a command and its children, and exit with its exit code",
@@ -28,6 +28,7 @@ func runCommand() *cobra.Command {
 	flags.SetInterspersed(false) // the command's own flags are not scope's
 	flags.StringArrayVar(&marks, "mark", nil, "begin a phase when a line of output matches: `REGEX=PHASE` (repeatable)")
 	flags.BoolVar(&noPreset, "no-preset", false, "do not use the ready-made marks for llama.cpp's programs")
+	flags.BoolVar(&noStatus, "no-status", false, "show no live line on the terminal")
 	flags.DurationVar(&c.Timeout, "timeout", 0, "send SIGTERM to the command's process group after this long")
 	flags.DurationVar(&c.Grace, "grace", 5*time.Second, "and SIGKILL this long after that")
 	flags.BoolVar(&c.KeepStderr, "keep-stderr", false, "store the last 40 lines of standard error in run.json")
@@ -58,12 +59,14 @@ func runCommand() *cobra.Command {
 		}
 		c.Args = slices.Concat(args, added)
 
-		run, err := outside.Run(c, p.Options)
+		c.Status = !p.quiet && !noStatus
+		process, err := outside.Start(c, p.Options)
 		if start := (*outside.StartError)(nil); errors.As(err, &start) {
 			return exitError{start.Code, err}
 		} else if err != nil {
 			return err
 		}
+		run := process.Wait()
 		p.summarize(os.Stderr, run) // standard output is the command's
 		return exitError{code: run.Exit.Code}
 	}

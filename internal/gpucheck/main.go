@@ -4,6 +4,7 @@ package main
 
 import (
 	_ "embed" // for the worker
+	"encoding/json"
 	"flag"
 	"fmt"
 	"io"
@@ -30,6 +31,7 @@ var (
 	card    = flag.String("gpu", "0", "the card's index or UUID")
 	out     = flag.String("o", "out/gpu-check", "where recordings go")
 	seconds = flag.Float64("seconds", 5, "how long each load lasts")
+	command = flag.String("scope", "", "the scope command, to check its bandwidth too")
 	failed  bool
 )
 
@@ -65,6 +67,9 @@ func main() {
 	checkRun(run, <-reference)
 	checkLanes(uuid)
 	checkOverhead(w, uuid)
+	if *command != "" {
+		checkBandwidth(w, uuid)
+	}
 	if failed {
 		os.Exit(1)
 	}
@@ -162,4 +167,23 @@ func checkOverhead(w worker, uuid string) {
 	}
 	slices.Sort(ratios)
 	report(ratios[2] >= 0.995, "speed with the sampler over that without: median %.4f, from %.4f to %.4f", ratios[2], ratios[0], ratios[4])
+}
+
+// checkBandwidth sets scope bandwidth beside PyTorch's copies of the same size.
+func checkBandwidth(w worker, uuid string) {
+	const size = 256 << 20
+	cmd := exec.Command(*command, "bandwidth", "--only=device", "--json", "--repeats=20", "--modes=pageable,pinned", fmt.Sprint("--sizes=", size))
+	cmd.Env, cmd.Stderr = append(os.Environ(), "CUDA_VISIBLE_DEVICES="+uuid), os.Stderr
+	var got struct {
+		Device []struct {
+			Direction, Mode string
+			Mean            float64 `json:"mean_bytes_per_s"`
+		}
+	}
+	must(0, json.Unmarshal(must(cmd.Output()), &got))
+	for _, c := range got.Device {
+		work := c.Direction + "_" + c.Mode
+		w.do(work, 0.5) // allocates
+		near(work+", in bytes a second", &c.Mean, size*w.do(work, *seconds/2), 0.05)
+	}
 }

@@ -1,4 +1,5 @@
 """Does the work named on each line of input, and answers with its rounds a second."""
+import functools
 import sys
 import time
 
@@ -28,6 +29,21 @@ def tiny():
 def idle():
     time.sleep(0.1)
 
+
+@functools.cache
+def buffer(where):
+    if where == "cuda":
+        return torch.ones(256 << 20, dtype=torch.uint8, device="cuda")
+    return torch.ones(256 << 20, dtype=torch.uint8, pin_memory=where == "pinned")
+
+
+def copy(to, source):
+    return lambda: buffer(to).copy_(buffer(source))
+
+
+for mode in ("pageable", "pinned"):
+    globals()["host_to_device_" + mode] = copy("cuda", mode)
+    globals()["device_to_host_" + mode] = copy(mode, "cuda")
 
 for line in sys.stdin:
     name, seconds = line.split()

@@ -52,17 +52,40 @@ func Wait(limit time.Duration, done ...<-chan struct{}) bool {
 		select {
 		case <-c:
 		case <-timer.C:
-			return !slices.ContainsFunc(done, running) // on a busy machine, both can be ready
+			return !slices.ContainsFunc(done, Open) // on a busy machine, both can be ready
 		}
 	}
 	return true
 }
 
-func running(done <-chan struct{}) bool {
+// Open reports whether done has not been closed yet.
+func Open(done <-chan struct{}) bool {
 	select {
 	case <-done:
 		return false
 	default:
 		return true
+	}
+}
+
+// Every calls f at intervals on a goroutine of its own, until stop, which waits
+// for a call under way. A panic ends the calls.
+func Every(interval time.Duration, f func()) (stop func()) {
+	quit := make(chan struct{})
+	done := Go("", func(string) {}, func() {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-quit:
+				return
+			case <-ticker.C:
+				f()
+			}
+		}
+	})
+	return func() {
+		close(quit)
+		<-done
 	}
 }

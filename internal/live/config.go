@@ -35,16 +35,25 @@ type Config struct {
 	Model string
 	// TTFTLimit and TPOTLimit define goodput.
 	TTFTLimit, TPOTLimit time.Duration
+	Window               *Window
 	// FlushEvery is how often records reach the disk, at the least.
 	FlushEvery time.Duration
 	Rules      []diagnose.Rule
 	Silenced   []string
 	// Hotspots takes a Go CPU profile.
 	Hotspots bool
+	// Single keeps Dir as it is under a launcher of ranks.
+	Single bool
 	// Quiet keeps problems out of log/slog, for a caller that reports them itself.
 	Quiet bool
 	// Files replaces the directory.
 	Files store.Files
+}
+
+// A Window is the steps to measure: phases of Group, or else requests.
+type Window struct {
+	Group         string `yaml:"group,omitempty"`
+	Skip, Measure int
 }
 
 // NewConfig returns the defaults for a profile of this process.
@@ -82,6 +91,9 @@ func (c *Config) normalize() (notes []string) {
 	c.Rules = diagnose.Without(c.Rules, c.Silenced...)
 	c.Label = text.Clip(c.Label, maxLabel)
 	if c.Files == nil {
+		if !c.Single {
+			c.Dir = rankDir(c.Dir)
+		}
 		c.Files = store.OnDisk(c.Dir)
 	}
 	return notes

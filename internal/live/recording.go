@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/scope/scope/analyze"
+	"github.com/scope/scope/internal/chart"
 	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
@@ -24,6 +25,8 @@ const (
 type recording struct {
 	journal *store.Journal
 	fold    *analyze.Fold
+	chart   *chart.Chart
+	latest  profile.Values // of the last regular tick
 	header  profile.Record
 	limit   int64
 
@@ -35,7 +38,7 @@ type recording struct {
 }
 
 func newRecording(journal *store.Journal, fold *analyze.Fold, header *profile.Header, limit int64) *recording {
-	r := &recording{journal: journal, fold: fold, header: profile.Record{Header: header}, limit: limit}
+	r := &recording{journal: journal, fold: fold, chart: chart.New(chart.PagePoints), header: profile.Record{Header: header}, limit: limit}
 	r.writer = profile.NewWriter(&r.out)
 	r.add(r.header)
 	return r
@@ -48,6 +51,9 @@ func (r *recording) add(rec profile.Record) {
 		_ = r.writer.Write(rec) // a note always encodes
 	}
 	_ = r.fold.Add(rec) // only a checkpoint can fail
+	if r.chart.Add(rec); rec.Tick != nil && rec.Tick.Paced {
+		r.latest = append(r.latest[:0], rec.Tick.Values...)
+	}
 	r.unflushed++
 }
 

@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"os"
 	"runtime/debug"
 	"sync"
 	"time"
 
 	"github.com/scope/scope/analyze"
-	"github.com/scope/scope/diagnose"
 	"github.com/scope/scope/internal/cgroup"
 	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/hotspots"
@@ -24,10 +24,8 @@ import (
 	"github.com/scope/scope/sampler"
 )
 
-const (
-	// refreshEvery is how often run.json is written while the profile is open.
-	refreshEvery = 10 * time.Second
-)
+// refreshEvery is how often run.json is written while the profile is open.
+const refreshEvery = 10 * time.Second
 
 // A Session is one open profile.
 type Session struct {
@@ -62,8 +60,11 @@ func Start(cfg Config) *Session {
 	s.Sampler = sampler.New(cfg.Sampler)
 	s.Recorder = phase.NewRecorder(s.Sampler.Edge)
 	s.Recorder.SetLimits(cfg.TTFTLimit, cfg.TPOTLimit)
+	if w := cfg.Window; w != nil {
+		s.Recorder.SetWindow(w.Group, w.Skip, w.Measure)
+	}
 	header := &profile.Header{
-		Format: profile.Format, Tool: profile.Tool{Name: "scope", Version: Version()},
+		Format: profile.Format, ID: fmt.Sprintf("%016x", rand.Uint64()), Tool: profile.Tool{Name: "scope", Version: Version()},
 		Label: cfg.Label, Command: mask.Args(cfg.Command), StartedAt: time.Now().UTC(),
 		FastHz: cfg.Sampler.FastHz, SlowHz: cfg.Sampler.SlowHz, Silenced: cfg.Silenced,
 	}
@@ -181,7 +182,7 @@ func (s *Session) pump() {
 		s.Sampler.Charge(s.flushNow)
 		if time.Since(refreshed) >= refreshEvery {
 			refreshed = time.Now()
-			s.Sampler.Charge(func() { _ = s.save(s.snapshot()) }) // Stop reports what still fails then
+			s.Sampler.Charge(func() { _ = s.save(s.Snapshot()) }) // Stop reports what still fails then
 		}
 	}
 }
@@ -208,37 +209,8 @@ func (s *Session) logOnce(err error) {
 	}
 }
 
-func (s *Session) snapshot() (run *profile.Run) {
-	s.locked(func() { run = s.fold.Run(true) })
-	diagnose.Diagnose(run, s.cfg.Rules)
-	return run
-}
-
-func (s *Session) save(run *profile.Run) error {
-	data, err := store.Marshal(run)
-	if err == nil {
-		s.journal.Replace(store.RunFile, data)
-	}
-	return err
-}
-
-// Report returns the run so far, or the final one.
-func (s *Session) Report() *profile.Run {
-	s.locked(func() {
-		if !s.ended {
-			s.Recorder.Probe()
-			s.Recorder.Drain(s.recording.add)
-			s.recording.bound()
-		}
-	})
-	run := s.snapshot()
-	if s.Recorder.UsedAfterStop() {
-		run.Notes = append(run.Notes, "the profile was used after Stop; that was not recorded")
-	}
-	return run
-}
-
-// Err returns why the profile is not being written, or which GPU is missing.
+// Err returns why the profile is not being written, which GPU is missing, or
+// why the window failed.
 func (s *Session) Err() (err error) {
 	if s.locked(func() { err = s.endErr }); err == nil {
 		err = s.journal.Err()
@@ -246,7 +218,7 @@ func (s *Session) Err() (err error) {
 	if err != nil {
 		return fmt.Errorf("scope: not recording to %s: %w", s.cfg.Dir, err)
 	}
-	if err := s.Sampler.Err(); err != nil {
+	if err := cmp.Or(s.Sampler.Err(), s.Recorder.WindowErr()); err != nil {
 		return fmt.Errorf("scope: %w", err)
 	}
 	return nil
@@ -286,6 +258,7 @@ func (s *Session) end() {
 	s.Sampler.Close()
 	// The pump may hold an older snapshot, which must not land after the final one.
 	guard.Wait(time.Second, s.pumped)
-	err := s.save(s.snapshot())
+	run := s.Snapshot()
+	err := cmp.Or(s.save(run), s.savePage(run))
 	s.locked(func() { s.endErr = err })
 }

@@ -36,12 +36,39 @@ func inForeground(fd int) bool {
 	return err == nil && int32(group) == int32(unix.Getpgrp())
 }
 
-func startChild(cmd *exec.Cmd) (*child, error) {
-	c := &child{cmd: cmd, terminal: -1, signals: make(chan os.Signal, 16)}
+// A detached child gets neither the terminal nor scope's signals, and dies with scope.
+func startChild(cmd *exec.Cmd, detached bool) (*child, error) {
+	c := &child{cmd: cmd, terminal: -1}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if _, err := unix.IoctlGetInt(0, unix.TIOCGPGRP); err == nil {
-		c.terminal, cmd.SysProcAttr.Foreground = 0, inForeground(0)
+	if detached {
+		cmd.SysProcAttr.Pdeathsig = unix.SIGKILL
+	} else {
+		c.share()
 	}
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	self := highwater.Open("/proc/self")
+	defer self.Close()
+	reading, _ := self.Read()
+	if c.ownPeak = reading.HighWater; detached {
+		return c, nil
+	}
+	signal.Ignore(unix.SIGTTOU) // scope is in the background now
+	go func() {
+		for s := range c.signals {
+			c.signal(s.(unix.Signal))
+		}
+	}()
+	return c, nil
+}
+
+// share readies the terminal and signals for the child.
+func (c *child) share() {
+	if _, err := unix.IoctlGetInt(0, unix.TIOCGPGRP); err == nil {
+		c.terminal, c.cmd.SysProcAttr.Foreground = 0, inForeground(0)
+	}
+	c.signals = make(chan os.Signal, 16)
 	for _, s := range forwarded {
 		if !signal.Ignored(s) { // as under nohup, which the child must inherit
 			signal.Notify(c.signals, s)
@@ -49,20 +76,12 @@ func startChild(cmd *exec.Cmd) (*child, error) {
 	}
 	// A closed pipe on scope's output is the child's to hear of.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE)
-	if err := cmd.Start(); err != nil {
-		return nil, err
-	}
-	signal.Ignore(unix.SIGTTOU) // scope is in the background now
-	self := highwater.Open("/proc/self")
-	defer self.Close()
-	reading, _ := self.Read()
-	c.ownPeak = reading.HighWater
-	go func() {
-		for s := range c.signals {
-			c.signal(s.(unix.Signal))
-		}
-	}()
-	return c, nil
+}
+
+// visible reports whether the job has the terminal of standard error.
+func (c *child) visible() bool {
+	group, err := unix.IoctlGetInt(2, unix.TIOCGPGRP)
+	return inForeground(2) || (err == nil && int(int32(group)) == c.cmd.Process.Pid)
 }
 
 func (c *child) signal(s unix.Signal) {
@@ -89,7 +108,7 @@ func (c *child) giveTerminal(group int) {
 
 // awaitExit waits without reaping. peak is the most memory that the child, or
 // any process that it waited for, held; or 0 if that is not known.
-func (c *child) awaitExit() (exit profile.Exit, peak int64) {
+func (c *child) awaitExit(pausing func()) (exit profile.Exit, peak int64) {
 	const exited, stopped = 1, 5 // CLD_EXITED and CLD_STOPPED
 	for {
 		var info unix.Siginfo
@@ -102,6 +121,7 @@ func (c *child) awaitExit() (exit profile.Exit, peak int64) {
 			return profile.Exit{Code: 1}, 0
 		}
 		if exit.Code = statusOf(&info); info.Code == stopped {
+			pausing()
 			c.stopped(unix.Signal(exit.Code))
 			continue
 		}
@@ -162,9 +182,9 @@ func (c *child) stopped(by unix.Signal) {
 	c.signal(unix.SIGCONT)
 }
 
-// reap frees the child. After a timeout, what is left of its group goes too.
-func (c *child) reap(timedOut bool) {
-	if timedOut {
+// reap frees the child and, if asked, kills what is left of its group.
+func (c *child) reap(killGroup bool) {
+	if killGroup {
 		c.kill()
 	}
 	c.mu.Lock()

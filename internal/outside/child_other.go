@@ -15,7 +15,10 @@ import (
 // by themselves, and a timeout reaches it alone.
 type child struct{ cmd *exec.Cmd }
 
-func startChild(cmd *exec.Cmd) (*child, error) {
+func startChild(cmd *exec.Cmd, detached bool) (*child, error) {
+	if detached {
+		return &child{cmd}, cmd.Start()
+	}
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if err := cmd.Start(); err != nil {
@@ -40,7 +43,7 @@ func (c *child) terminate() {
 
 func (c *child) kill() { _ = c.cmd.Process.Kill() } // it may have ended
 
-func (c *child) awaitExit() (exit profile.Exit, peak int64) {
+func (c *child) awaitExit(func()) (exit profile.Exit, peak int64) {
 	_ = c.cmd.Wait() // the state has it all
 	exit.Code = c.cmd.ProcessState.ExitCode()
 	if status, ok := c.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
@@ -48,6 +51,9 @@ func (c *child) awaitExit() (exit profile.Exit, peak int64) {
 	}
 	return exit, 0
 }
+
+// visible is false, since there is no telling here whose the terminal is.
+func (c *child) visible() bool { return false }
 
 func (c *child) reap(bool) {}
 

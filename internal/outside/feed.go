@@ -134,22 +134,4 @@ func (l *lines) flush() {
 }
 
 // pollFile calls changed often, where the system cannot tell of a write.
-func pollFile(changed func()) (stop func()) {
-	quit := make(chan struct{})
-	done := guard.Go("", func(string) {}, func() {
-		ticker := time.NewTicker(5 * time.Millisecond)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-quit:
-				return
-			case <-ticker.C:
-				changed()
-			}
-		}
-	})
-	return func() {
-		close(quit)
-		<-done
-	}
-}
+func pollFile(changed func()) (stop func()) { return guard.Every(5*time.Millisecond, changed) }

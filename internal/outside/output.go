@@ -1,6 +1,7 @@
 package outside
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"strings"
@@ -58,10 +59,10 @@ func tapOutput(cmd *exec.Cmd, c Command, f *feed) *output {
 		return t.childEnd
 	}
 	if len(c.Marks) > 0 {
-		cmd.Stdout = add(os.Stdout, mark)
+		cmd.Stdout = add(cmp.Or(c.Log, os.Stdout), mark)
 	}
 	if len(c.Marks) > 0 || c.KeepStderr {
-		cmd.Stderr = add(os.Stderr, func(line []byte, whole bool) {
+		cmd.Stderr = add(cmp.Or(c.Log, os.Stderr), func(line []byte, whole bool) {
 			if mark(line, whole); c.KeepStderr {
 				o.keep(line)
 			}

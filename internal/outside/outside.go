@@ -70,7 +70,7 @@ func (w *watch) close() *profile.Run {
 	for _, closer := range slices.Backward(w.closers) {
 		closer()
 	}
-	if err := w.Stop(); err != nil {
+	if err := w.Stop(); err != nil && !errors.Is(err, w.Recorder.WindowErr()) { // that is the run's own error
 		w.opts.Tell(trimName(err))
 	}
 	return w.Report()

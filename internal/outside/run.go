@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/live"
 	"github.com/scope/scope/internal/marker"
 	"github.com/scope/scope/internal/mask"
 	"github.com/scope/scope/internal/model"
@@ -27,6 +29,14 @@ type Command struct {
 	KeepStderr bool
 	// Cold evicts the model from the page cache first.
 	Cold bool
+	// Unmarked gives it no file of markers, for a caller that times its requests itself.
+	Unmarked bool
+	// Status shows a live line on the terminal, if there is one.
+	Status bool
+	// Env adds to scope's own environment.
+	Env []string
+	// Log, if set, takes its output. It then gets no input, terminal or signals from scope.
+	Log *os.File
 }
 
 // A StartError means that the command could not be started.
@@ -49,9 +59,25 @@ func startError(name string, err error) error {
 	return &StartError{126, fmt.Errorf("%s cannot be run: %w", name, err)}
 }
 
-// Run profiles a command and its descendants until it exits. Its standard
-// streams, the terminal and signals pass through.
-func Run(c Command, opts Options) (*profile.Run, error) {
+// A Process is a command that is being profiled.
+type Process struct {
+	*live.Session
+	// Exited is closed when it has.
+	Exited <-chan struct{}
+
+	w      *watch
+	c      Command
+	child  *child
+	feed   *feed
+	out    *output
+	exit   profile.Exit
+	peak   int64
+	wanted bool // Terminate came before the exit
+}
+
+// Start profiles a command and its descendants. Its standard streams, the
+// terminal and signals pass through.
+func Start(c Command, opts Options) (*Process, error) {
 	// First, so that a mistyped name does not move the last run aside.
 	if _, err := exec.LookPath(c.Args[0]); err != nil {
 		return nil, startError(c.Args[0], err)
@@ -67,49 +93,82 @@ func Run(c Command, opts Options) (*profile.Run, error) {
 		return nil, err
 	}
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	feed := newFeed(w.Session)
-	if path, err := feed.tailFile(); err != nil {
+	if cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), c.Env...), c.Log, c.Log; c.Log == nil {
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	}
+	p := &Process{Session: w.Session, w: w, c: c, feed: newFeed(w.Session)}
+	if c.Unmarked {
+		cmd.Env = append(cmd.Env, marker.Variable+"=")
+	} else if path, err := p.feed.tailFile(); err != nil {
 		w.Note("markers are not read: " + err.Error())
 	} else {
-		cmd.Env = append(os.Environ(), marker.Variable+"="+path)
+		cmd.Env = append(cmd.Env, marker.Variable+"="+path)
 	}
-	out := tapOutput(cmd, c, feed)
+	p.out = tapOutput(cmd, c, p.feed)
 
 	w.Sampler.Expect()
-	child, err := startChild(cmd)
-	out.started()
+	p.child, err = startChild(cmd, c.Log != nil)
+	p.out.started()
 	if err != nil {
 		err = startError(c.Args[0], err)
-		feed.close()
+		p.feed.close()
 		w.Fail(mask.Error(err))
 		w.close()
 		return nil, err
 	}
 	w.follow(cmd.Process.Pid, true)
-	timedOut := child.limit(c.Timeout, c.Grace)
-
-	exit, peak := child.awaitExit()
-	exit.TimedOut = timedOut()
-	// Readings must precede the reaping, after which the process's figures are gone.
-	feed.drain()
-	exit.StderrTail = out.finish()
-	feed.close()
-	w.recordExit(exit, peak, c.Timeout)
-	run := w.close()
-	child.reap(exit.TimedOut)
-	run.Exit = &exit // even if the profile went wrong
-	return run, nil
+	p.Exited = guard.Go("waiting for the command", w.Note, p.await)
+	return p, nil
 }
 
-func (w *watch) recordExit(exit profile.Exit, peak int64, timeout time.Duration) {
-	if seen := w.Report().Total.Memory.RSSPeakBytes; peak > 0 && (seen == nil || peak > *seen) {
+func (p *Process) await() {
+	timedOut := p.child.limit(p.c.Timeout, p.c.Grace)
+	var line *statusLine
+	if p.c.Status {
+		line = showStatus(p.Snapshot, p.child.visible)
+	}
+	p.exit, p.peak = p.child.awaitExit(line.hide)
+	p.exit.TimedOut = timedOut()
+	line.close()
+}
+
+// Terminate ends a command that is still running, which is then no failure of the run.
+func (p *Process) Terminate() {
+	if p.wanted = guard.Open(p.Exited); p.wanted {
+		p.child.terminate()
+		if !guard.Wait(p.c.Grace, p.Exited) {
+			p.child.kill()
+		}
+	}
+}
+
+// Wait returns the run once the command has exited.
+func (p *Process) Wait() *profile.Run {
+	<-p.Exited
+	// Readings must precede the reaping, after which the process's figures are gone.
+	p.feed.drain()
+	p.exit.StderrTail = p.out.finish()
+	p.feed.close()
+	p.recordExit()
+	run := p.w.close()
+	p.child.reap(p.exit.TimedOut || p.c.Log != nil)
+	run.Exit = &p.exit // even if the profile went wrong
+	return run
+}
+
+func (p *Process) recordExit() {
+	w, exit, peak, timeout := p.w, p.exit, p.peak, p.c.Timeout
+	run := w.Report()
+	if seen := run.Total.Memory.RSSPeakBytes; peak > 0 && (seen == nil || peak > *seen) {
 		w.Recorder.Sample("", time.Now(), profile.Values{{Name: series.RSSReached, V: float64(peak)}})
+	} else if peak == 0 && run.DurationS*run.Sampler.HzTarget < 2 {
+		w.Note("the command ended within two samples, so its memory was seen only as it started")
 	}
 	w.Recorder.Add(profile.Record{Exit: &exit})
 	switch {
 	case exit.TimedOut:
 		w.Fail(fmt.Sprint("the command was ended after its timeout of ", timeout))
+	case p.wanted:
 	case exit.Signal != "":
 		w.Fail("the command was killed by " + exit.Signal)
 	case exit.Code != 0:

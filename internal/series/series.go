@@ -171,3 +171,31 @@ func KindOf(source, name string) Kind {
 	}
 	return Gauge
 }
+
+// Column returns a series' name with its unit, and what to divide readings by
+// to give that unit.
+func Column(source, name string) (column string, divisor float64) {
+	if source == GaugeSource {
+		return name, 1
+	}
+	switch name {
+	case CPU, SystemCPU, GCCPU, MutexWait, RequestWall, RequestBusy, ReapedCPU, ChildrenCPU, RunQueue, BusyThreads, OtherCPU, StolenCPU,
+		Throttled, CPUPressure, MemoryPressure, IOPressure, DiskBusy, OwnCPU, SMActivity, TensorActivity, DRAMActivity:
+		return name + "_s", 1e9
+	case RSS, RSSReached, RSSBound, Held, AnonHeld, Swap, File, Native, ChildrenRSS, Read, Written, Heap, LiveHeap, GoMemory, Allocated,
+		ReapedRead, ReapedWritten, PSS, ChildrenRead, ChildrenWritten, TreeRead, TreeWritten, CgroupMemory, Refaulted, SwapIn, SwapOut,
+		Received, Sent, Available, SwapUsed, Memory, SystemMemory, ProcessMemory, NVLinkReceived, NVLinkSent:
+		return name + "_bytes", 1
+	case PCIeReceived, PCIeSent:
+		return name + "_bytes_per_s", 1
+	case Power, MeanPower:
+		return name + "_w", 1
+	case Energy:
+		return name + "_j", 1
+	case SMClock, MemoryClock:
+		return name + "_mhz", 1
+	case Temperature:
+		return name + "_c", 1
+	}
+	return name, 1
+}

@@ -14,19 +14,22 @@ import (
 // The files of a run.
 const (
 	RunFile       = "run.json"
+	PageFile      = "report.html"
 	RecordingFile = "samples.jsonl.gz"
 	// OlderFile is the part of a recording before its last checkpoint at the disk cap.
 	OlderFile = "samples.1.jsonl.gz"
 	// CPUProfileFile is Go's CPU profile, if one was asked for.
 	CPUProfileFile = "cpu.pprof"
+	// RankPrefix begins the name of one rank's part of a directory.
+	RankPrefix = "rank-"
 
 	lockFile    = ".lock"
 	previousDir = "previous"
 )
 
-var runFiles = []string{RunFile, CPUProfileFile, OlderFile, RecordingFile}
+var runFiles = []string{RunFile, PageFile, CPUProfileFile, OlderFile, RecordingFile}
 
-var errHeld = errors.New("another profile holds it")
+var errHeld = errors.New("another scope is writing there")
 
 // A Dir is a directory that this process alone writes a run to.
 type Dir struct {
@@ -58,6 +61,19 @@ func Claim(path string) (*Dir, error) {
 }
 
 func claim(path string) (*Dir, error) {
+	d, err := Lock(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := keepEarlier(path); err != nil {
+		d.Release()
+		return nil, err
+	}
+	return d, nil
+}
+
+// Lock makes and locks the directory at path, and fails if another process has it.
+func Lock(path string) (*Dir, error) {
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, err
 	}
@@ -65,17 +81,11 @@ func claim(path string) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Dir{Path: path, lock: lock}
 	if heldByOther(lock, true) {
-		err = errHeld
-	} else {
-		err = keepEarlier(path)
-	}
-	if err != nil {
 		_ = lock.Close() // nothing was written
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", path, errHeld)
 	}
-	return d, nil
+	return &Dir{Path: path, lock: lock}, nil
 }
 
 // Release lets another profile use the directory.

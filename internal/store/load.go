@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/scope/scope/analyze"
@@ -53,9 +55,33 @@ func Load(path string) (run *profile.Run, replayed bool, err error) {
 		return run, err == nil, err
 	}
 	if errors.Is(err, fs.ErrNotExist) {
+		if runs, _ := Find(path); len(runs) > 0 {
+			return nil, false, fmt.Errorf("%s is a folder of runs, such as %s: name one, or join them with scope merge", path, runs[0])
+		}
 		return nil, false, fmt.Errorf("%s has no %s or %s", path, RunFile, RecordingFile)
 	}
 	return run, false, err
+}
+
+// Find returns path if it is a run, and otherwise the runs in that folder.
+func Find(path string) (runs []string, err error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if !info.IsDir() || HasRun(path) {
+		return []string{path}, nil
+	}
+	entries, err := os.ReadDir(path)
+	for _, e := range entries {
+		if dir := filepath.Join(path, e.Name()); e.Name() != previousDir && HasRun(dir) {
+			runs = append(runs, dir)
+		}
+	}
+	if err == nil && runs == nil {
+		err = fmt.Errorf("%s has no %s, and no folder with one", path, RunFile)
+	}
+	// So that rank-2 comes before rank-10.
+	slices.SortStableFunc(runs, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	return runs, err
 }
 
 // Recordings returns the parts of the recording in dir, oldest first. The last
@@ -96,6 +122,11 @@ func ReadRun(path string) (*profile.Run, error) {
 	for name, g := range run.Groups {
 		if g == nil {
 			return nil, fmt.Errorf("%s: group %.64q is null", path, name)
+		}
+	}
+	for label, t := range run.Labels {
+		if t == nil {
+			return nil, fmt.Errorf("%s: label %.64q is null", path, label)
 		}
 	}
 	return &run, nil

@@ -112,3 +112,15 @@ func Or[T any](v *T, format func(T) string) string {
 
 // Whole writes an integer.
 func Whole(n int64) string { return strconv.FormatInt(n, 10) }
+
+// Cell keeps a spreadsheet from taking s for a formula, and a terminal from obeying it.
+func Cell(s string) string {
+	s = Printable(s)
+	if _, err := strconv.ParseFloat(s, 64); err != nil && strings.IndexAny(strings.TrimSpace(s), "=+-@") == 0 {
+		return "'" + s
+	}
+	return s
+}
+
+// Exact writes v in full, with no exponent.
+func Exact(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }

@@ -1,17 +1,40 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/scope/scope/internal/summary"
 	"github.com/scope/scope/internal/text"
 )
 
-func (p *printer) groups(r *Run, names []string) {
+// rankTable always has the slowest.
+func (r *Run) rankTable(limit int) summary.Table {
+	t := summary.Table{Title: "Ranks", Header: []string{"rank", "host", "status", "duration", "decode tokens/s", "peak RSS", "peak GPU", "verdict"}}
+	for i, k := range r.Ranks {
+		if k.Slowest {
+			t.After = append(t.After, "the slowest is "+k.Name)
+		}
+		if i < limit || k.Slowest {
+			t.Rows = append(t.Rows, []string{
+				k.Name, cmp.Or(k.Hostname, text.Absent), string(k.Status), text.Seconds(k.DurationS), text.Or(k.DecodeTokensPerS, text.Number),
+				text.Or(k.RSSPeakBytes, text.Bytes), text.Or(k.GPUMemoryPeakBytes, text.Bytes), cmp.Or(k.Cause, text.Absent),
+			})
+		}
+	}
+	if more := len(r.Ranks) - len(t.Rows); more > 0 {
+		t.After = append(t.After, fmt.Sprintf("and %s, in run.json", text.Count(more, "other rank")))
+	}
+	return t
+}
+
+// groupTable has the verdicts too, where there are more than are put into words.
+func (r *Run) groupTable(names []string) (t summary.Table) {
 	if r.DurationS == 0 {
-		return
+		return t
 	}
 	var rows [][]string
 	sampled := false
@@ -25,21 +48,29 @@ func (p *printer) groups(r *Run, names []string) {
 		if m.ChildrenPeakBytes != nil { // alone, a process shares little
 			pss = text.Or(m.PSSPeakBytes, text.Bytes)
 		}
+		cause := text.Absent
+		if len(names) > summary.Brief+1 {
+			cause = r.Diagnosis.Verdicts[name].Cause
+		}
 		rows = append(rows, []string{
 			name, fmt.Sprint(g.Count), text.Seconds(g.WallS), text.Or(g.Tokens, text.Whole), text.Or(g.TokensPerS, text.Number),
-			mark + text.Or(m.RSSPeakBytes, text.Bytes), pss, text.Or(m.HeapPeakBytes, text.Bytes), text.Or(g.CPU.CoresMean, text.Cores),
+			mark + text.Or(m.RSSPeakBytes, text.Bytes), pss, text.Or(m.HeapPeakBytes, text.Bytes), text.Or(g.CPU.CoresMean, text.Cores), cause,
 		})
 	}
-	p.table([]string{"group", "count", "wall", "tokens", "tokens/s", "peak RSS", "peak PSS", "Go heap", "cores"}, rows)
+	t = summary.Table{Title: "Groups", Header: []string{"group", "count", "wall", "tokens", "tokens/s", "peak RSS", "peak PSS", "Go heap", "cores", "verdict"}, Rows: rows}
 	if more := len(r.Groups) + 1 - len(names); more > 0 {
-		p.line("and %s, in run.json", text.Count(more, "shorter group"))
+		t.After = append(t.After, fmt.Sprintf("and %s, in run.json", text.Count(more, "shorter group")))
 	}
 	if sampled {
-		p.line("~ sampled: a brief spike could have been higher")
+		t.After = append(t.After, "~ sampled: a brief spike could have been higher")
 	}
+	return t
 }
 
-func (p *printer) gpus(r *Run, names []string) {
+func (r *Run) gpuTable(names []string) summary.Table {
+	if len(names)*len(r.Devices) > 10*summary.Brief {
+		names = r.longestGroups(10 * summary.Brief / len(r.Devices))
+	}
 	var rows [][]string
 	for _, d := range r.Devices {
 		for _, name := range names {
@@ -54,10 +85,10 @@ func (p *printer) gpus(r *Run, names []string) {
 			}
 		}
 	}
-	p.table([]string{"GPU", "group", "peak memory", "rise", "ours", "busy", "watts", "joules", "J/token"}, rows)
+	return summary.Table{Title: "GPUs", Header: []string{"GPU", "group", "peak memory", "rise", "ours", "busy", "watts", "joules", "J/token"}, Rows: rows}
 }
 
-func (p *printer) hotspots(r *Run, names []string) {
+func (r *Run) hotspotTable(names []string) summary.Table {
 	var rows [][]string
 	for _, name := range names {
 		spots := r.Group(name).Hotspots
@@ -65,14 +96,14 @@ func (p *printer) hotspots(r *Run, names []string) {
 			rows = append(rows, []string{name, text.Percent(h.Share), text.Clip(h.Function, 80)})
 		}
 	}
-	p.table([]string{"group", "CPU", "function"}, rows)
+	return summary.Table{Title: "Hot spots", Header: []string{"group", "CPU", "function"}, Rows: rows}
 }
 
-func (p *printer) throughput(t *Throughput) {
+func (r *Run) requestTable() summary.Table {
+	t := r.Throughput
 	if t == nil {
-		return
+		return summary.Table{}
 	}
-	p.section()
 	n := t.Requests
 	counts := []string{fmt.Sprint(n.OK, " ok")}
 	for i, count := range []int64{n.Failed, n.Cancelled, n.Empty, n.Warmup, n.Open} {
@@ -80,16 +111,16 @@ func (p *printer) throughput(t *Throughput) {
 			counts = append(counts, fmt.Sprint(count, " ", []string{"failed", "cancelled", "empty", "warm-up", "open"}[i]))
 		}
 	}
-	p.line("requests: %s", strings.Join(counts, ", "))
+	lines := []string{"requests: " + strings.Join(counts, ", ")}
 	if t.OutputTokensPerS != nil {
 		line := fmt.Sprintf("output: %s at %s tokens/s", text.Count(t.OutputTokens, "token"), text.Number(*t.OutputTokensPerS))
 		if t.DecodeTokensPerS != nil {
 			line += fmt.Sprintf("; a stream decodes at %s tokens/s", text.Number(*t.DecodeTokensPerS))
 		}
-		p.line("%s", line)
+		lines = append(lines, line)
 	}
 	if g := t.Goodput; g != nil {
-		p.line("goodput: %s requests/s; %s met the limits", text.Number(g.RequestsPerS), text.Percent(g.Share))
+		lines = append(lines, fmt.Sprintf("goodput: %s requests/s; %s met the limits", text.Number(g.RequestsPerS), text.Percent(g.Share)))
 	}
 	var rows [][]string
 	add := func(name string, d *Dist) {
@@ -107,14 +138,14 @@ func (p *printer) throughput(t *Throughput) {
 	add("ITL", t.ITLMS)
 	add("TPOT", t.TPOTMS)
 	add("latency", t.LatencyMS)
-	p.table([]string{"ms", "count", "mean", "p50", "p90", "p99", "max"}, rows)
+	return summary.Table{Title: "Requests", Before: lines, Header: []string{"ms", "count", "mean", "p50", "p90", "p99", "max"}, Rows: rows}
 }
 
-// subsets sets the recent, labelled and upstream requests beside all of them.
-func (p *printer) subsets(r *Run) {
+// subsetTable sets the recent, labelled and upstream requests beside all of them.
+func (r *Run) subsetTable(limit int) summary.Table {
 	var rows [][]string
 	add := func(name string, t *Throughput) {
-		if t == nil || len(rows) > maxShown {
+		if t == nil || len(rows) > limit {
 			return
 		}
 		ms := func(d *Dist) string {
@@ -134,7 +165,8 @@ func (p *printer) subsets(r *Run) {
 			add(label, r.Labels[label])
 		}
 	}
-	if len(rows) > 1 {
-		p.table([]string{"requests", "ok", "failed", "tokens/s", "TTFT ms p50 / p99", "ITL ms p50 / p99"}, rows)
+	if len(rows) < 2 {
+		return summary.Table{}
 	}
+	return summary.Table{Title: "Subsets", Header: []string{"requests", "ok", "failed", "tokens/s", "TTFT ms p50 / p99", "ITL ms p50 / p99"}, Rows: rows}
 }

@@ -1,0 +1,122 @@
+package report
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+
+	"github.com/scope/scope/internal/anonymous"
+	"github.com/scope/scope/internal/chart"
+	"github.com/scope/scope/internal/page"
+	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/store"
+	"github.com/scope/scope/profile"
+)
+
+// A Source is a run that was read from disk.
+type Source struct {
+	Run *profile.Run
+
+	recordings []string
+	filter     *anonymous.Filter
+	tell       func(string)
+}
+
+// Open reads the run at path. If that takes a replay, it saves the result as
+// run.json and report.html, unless the profile is still open. tell takes what it did.
+func Open(path string, tell func(string)) (*Source, error) {
+	run, replayed, err := store.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{Run: run, recordings: store.Recordings(path), tell: tell}
+	if filepath.Base(path) == store.RunFile {
+		s.recordings = store.Recordings(filepath.Dir(path))
+	} else if s.recordings == nil && strings.HasSuffix(path, ".gz") {
+		s.recordings = []string{path}
+	}
+	if replayed && run.Status != profile.StatusRunning {
+		if err := s.Save(path); err != nil {
+			tell("read the recording, but could not save the run: " + err.Error())
+		} else {
+			tell("rebuilt " + filepath.Join(path, store.RunFile) + " from the recording")
+		}
+	}
+	return s, nil
+}
+
+// Save writes run.json and report.html in dir.
+func (s *Source) Save(dir string) error {
+	data, err := store.Marshal(s.Run)
+	if err == nil {
+		err = store.WriteFile(filepath.Join(dir, store.RunFile), data)
+	}
+	if err == nil {
+		data, err = s.page()
+	}
+	if err == nil {
+		err = store.WriteFile(filepath.Join(dir, store.PageFile), data)
+	}
+	return err
+}
+
+// Anonymize leaves out host names, paths and card UUIDs from now on.
+func (s *Source) Anonymize() { s.filter = anonymous.Apply(s.Run) }
+
+var errOtherRun = errors.New("it is of another run")
+
+// scan visits the records of the run's recording, up to the run's end: that of
+// an open profile is still growing.
+func (s *Source) scan(visit func(profile.Record)) error {
+	for _, path := range s.recordings {
+		damage, err := store.Scan(path, func(r profile.Record) error {
+			if r.Header != nil && r.Header.ID != s.Run.ID {
+				return errOtherRun
+			}
+			if r.Tick == nil || float64(r.Tick.T)/1e9 <= s.Run.DurationS {
+				s.rename(r)
+				visit(r)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		if damage != nil && s.Run.Status == profile.StatusOK && s.tell != nil {
+			s.tell(path + ": " + damage.Error())
+			s.tell = nil // once is enough
+		}
+	}
+	return nil
+}
+
+func (s *Source) rename(r profile.Record) {
+	if s.filter == nil {
+		return
+	}
+	if t := r.Tick; t != nil {
+		if uuid, ok := strings.CutPrefix(t.Source, series.GPUPrefix); ok {
+			t.Source = series.GPUPrefix + s.filter.Name(uuid)
+		}
+		for i := range t.Groups {
+			t.Groups[i].Group = s.filter.Name(t.Groups[i].Group)
+		}
+		for i := 0; t.Source == series.GaugeSource && i < len(t.Values); i++ {
+			t.Values[i].Name = s.filter.Name(t.Values[i].Name)
+		}
+	}
+	for i := 0; r.Batch != nil && i < len(r.Batch.Listed); i++ {
+		r.Batch.Listed[i].Label = s.filter.Name(r.Batch.Listed[i].Label)
+	}
+}
+
+func (s *Source) page() ([]byte, error) {
+	if s.recordings == nil {
+		return page.Render(s.Run, nil, false)
+	}
+	c := chart.New(chart.PagePoints)
+	if err := s.scan(c.Add); err != nil {
+		return nil, err
+	}
+	return page.Render(s.Run, c.View(s.Run.Devices), false)
+}

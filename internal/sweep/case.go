@@ -1,0 +1,154 @@
+package sweep
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"os/exec"
+	"regexp"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/scope/scope/internal/live"
+	"github.com/scope/scope/internal/load"
+	"github.com/scope/scope/internal/model"
+	"github.com/scope/scope/internal/outside"
+	"github.com/scope/scope/internal/text"
+)
+
+// These stay in a case until it runs.
+const portMark, dirMark = "{port}", "{dir}"
+
+// A Case is one point of the grid.
+type Case struct {
+	// Name is also its folder's.
+	Name        string        `yaml:"name"`
+	Command     []string      `yaml:"command,flow,omitempty"`
+	Env         []string      `yaml:"env,omitempty"`
+	Timeout     time.Duration `yaml:"timeout,omitempty"`
+	MemoryLimit int64         `yaml:"memory_limit,omitempty"`
+	Model       string        `yaml:"model,omitempty"`
+	GPUs        []string      `yaml:"gpus,flow,omitempty"`
+	Marks       []string      `yaml:"marks,omitempty"`
+	Metrics     string        `yaml:"metrics,omitempty"`
+	Server      *Server       `yaml:"server,omitempty"`
+	Load        *load.Config  `yaml:"load,omitempty"`
+	Window      *live.Window  `yaml:"window,omitempty"`
+
+	at     []int // its place on each axis
+	values []string
+	marks  []outside.Mark
+	// digest tells whether a stored result is of this very case.
+	digest string
+}
+
+// A Server is where a load goes.
+type Server struct {
+	URL          string        `yaml:"url"`
+	Ready        string        `yaml:"ready"`
+	ReadyTimeout time.Duration `yaml:"ready_timeout"`
+	PID          int           `yaml:"pid,omitempty"`
+}
+
+// A builder makes cases, and looks at each file once.
+type builder struct {
+	top     map[string]field
+	checked map[string]error
+	prompts map[string]promptFile
+}
+
+type promptFile struct {
+	prompts []load.Prompt
+	digest  string
+	err     error
+}
+
+func (b *builder) once(key string, check func() error) error {
+	if _, ok := b.checked[key]; !ok {
+		b.checked[key] = check()
+	}
+	return b.checked[key]
+}
+
+func (b *builder) build(params []Param, at []int) *Case {
+	top := b.top
+	c := &Case{
+		at: at, Timeout: top["timeout"].duration(0), Model: top["model"].text(""), GPUs: top["gpus"].texts(),
+		Marks: top["marks"].texts(), Metrics: top["metrics"].text(""),
+	}
+	var pairs []string
+	for i, p := range params {
+		value := p.Values[at[i]]
+		c.values, pairs = append(c.values, value), append(pairs, p.Name+"="+value)
+		c.Env = append(c.Env, "SCOPE_PARAM_"+strings.ToUpper(strings.ReplaceAll(p.Name, "-", "_"))+"="+value)
+	}
+	c.Name = folderName(pairs)
+	b.readCommand(c)
+	if f := top["memory_limit"]; f.given() {
+		var err error
+		c.MemoryLimit, err = text.ParseSize(f.text(""))
+		if f.check(err); c.Command == nil {
+			f.fail("needs a command to watch")
+		}
+	}
+	if c.Model != "" {
+		top["model"].check(b.once("model "+c.Model, func() error { _, err := model.Files(c.Model); return err }))
+	}
+	if c.Metrics != "" {
+		checkURL(top["metrics"], c.Metrics)
+	}
+	var prompts string
+	if top["server"].node != nil || top["load"].node != nil {
+		b.readServer(c)
+		prompts = b.readLoad(c)
+	} else if c.Command == nil {
+		top["command"].fail("is missing: a spec needs a command, or the url of a server that is up")
+	}
+	b.readWindow(c)
+	resolved, _ := yaml.Marshal(c) // its fields all marshal
+	c.digest = digest(append(resolved, prompts...))
+	return c
+}
+
+func digest(data []byte) string {
+	h := fnv.New64a()
+	h.Write(data)
+	return fmt.Sprintf("%016x", h.Sum64())
+}
+
+var unsafeInName = regexp.MustCompile(`[^\w=,.+-]+|\.$`)
+
+// folderName adds a digest to a name that it had to change, so that names stay distinct.
+func folderName(pairs []string) string {
+	const longest = 120
+	name := cmp.Or(strings.Join(pairs, ","), "case")
+	safe := unsafeInName.ReplaceAllString(name, "_")
+	if safe == name && len(name) <= longest && strings.Count(name, "=") == len(pairs) {
+		return name
+	}
+	return safe[:min(len(safe), longest)] + "-" + digest([]byte(strings.Join(pairs, "\x00")))[8:]
+}
+
+func (b *builder) readCommand(c *Case) {
+	f := b.top["command"]
+	if f.given() && f.node.Kind != yaml.SequenceNode {
+		f.fail("must be a list, such as [python3, bench.py, \"{batch}\"]: it does not go through a shell")
+	}
+	if c.Command = f.texts(); c.Command != nil {
+		f.check(b.once("program "+c.Command[0], func() error { _, err := exec.LookPath(c.Command[0]); return err }))
+	}
+	names, env := b.top["env"].entries()
+	for _, name := range names {
+		if name == "" || strings.ContainsAny(name, "=\x00") {
+			env[name].fail("is not a variable's name")
+		}
+		c.Env = append(c.Env, name+"="+env[name].text(""))
+	}
+	for _, s := range c.Marks {
+		mark, err := outside.ParseMark(s)
+		b.top["marks"].check(err)
+		c.marks = append(c.marks, mark)
+	}
+}

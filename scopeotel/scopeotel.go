@@ -1,0 +1,84 @@
+// Package scopeotel gives a profile's requests to OpenTelemetry, as metrics and
+// spans under version 1.41 of the semantic conventions for generative AI.
+//
+//	stop, err := scopeotel.Export(p)
+//
+// A request is recorded by the call that ends its timer, so use a batching span
+// processor. Its span joins the trace of [scope.InContext], which package
+// scopehttp passes by itself. Warm-up requests are left out.
+package scopeotel
+
+import (
+	"cmp"
+	"errors"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/scope/scope"
+	"github.com/scope/scope/internal/live"
+)
+
+const (
+	library   = "github.com/scope/scope/scopeotel"
+	schemaURL = "https://opentelemetry.io/schemas/1.41.0"
+)
+
+// An Option configures [Export].
+type Option struct{ apply func(*config) }
+
+type config struct {
+	meters     metric.MeterProvider
+	tracers    trace.TracerProvider
+	attributes []attribute.KeyValue
+	labelKey   attribute.Key
+	client     bool
+}
+
+// WithMeterProvider replaces the global one.
+func WithMeterProvider(p metric.MeterProvider) Option {
+	return Option{func(c *config) { c.meters = p }}
+}
+
+// WithTracerProvider replaces the global one.
+func WithTracerProvider(p trace.TracerProvider) Option {
+	return Option{func(c *config) { c.tracers = p }}
+}
+
+// WithAttributes adds to those of every request. The conventions require
+// gen_ai.operation.name and gen_ai.provider.name, which scope cannot know: they
+// are "chat" and "unknown" unless given here.
+func WithAttributes(attributes ...attribute.KeyValue) Option {
+	return Option{func(c *config) { c.attributes = append(c.attributes, attributes...) }}
+}
+
+// WithLabelKey names the attribute that takes a request's label. The default,
+// gen_ai.request.model, suits the labels that package scopehttp gives.
+func WithLabelKey(key attribute.Key) Option { return Option{func(c *config) { c.labelKey = key }} }
+
+// AsClient records requests as gen_ai.client.* and not gen_ai.server.*. A
+// gateway's upstream calls always are.
+func AsClient() Option { return Option{func(c *config) { c.client = true }} }
+
+// Export records each of p's requests from now on, until stop is called or p
+// stops. stop is never nil. If p is switched off, Export does nothing.
+func Export(p *scope.Profile, opts ...Option) (stop func(), err error) {
+	session := live.Of(p)
+	if session == nil {
+		return func() {}, nil
+	}
+	c := config{labelKey: modelKey, attributes: []attribute.KeyValue{operationKey.String("chat"), providerKey.String("unknown")}}
+	for _, o := range opts {
+		if o.apply != nil {
+			o.apply(&c)
+		}
+	}
+	meter := cmp.Or(c.meters, otel.GetMeterProvider()).Meter(library, metric.WithSchemaURL(schemaURL))
+	e := &exporter{config: c, tracer: cmp.Or(c.tracers, otel.GetTracerProvider()).Tracer(library, trace.WithSchemaURL(schemaURL))}
+	if err := errors.Join(e.makeInstruments(meter)...); err != nil {
+		return func() {}, err
+	}
+	return session.Recorder.Observe(e.record), nil
+}
