@@ -111,7 +111,7 @@ func (m *Remote) begin(e *marker.Event, at int64) error {
 	case e.Event == marker.Request:
 		t := &Timer{r: m.r, clock: m.r.clock, tracked: -1, warmup: e.Warmup}
 		t.stream.start, m.timers[e.ID] = at, t
-		m.r.requests.begin(t)
+		m.r.enlist(t)
 	case e.Phase == nil:
 		return errors.New(`it has no "phase"`)
 	default:

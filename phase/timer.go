@@ -95,16 +95,21 @@ func (r *Recorder) NewTimer(opts ...TimerOption) *Timer {
 	switch {
 	case r == nil:
 	case r.forward == nil && !t.inner:
-		if w := r.window; w != nil && w.Group == "" && !t.warmup {
-			t.warmup, t.measured = w.begin(t.stream.start)
-		}
-		r.requests.begin(t)
+		r.enlist(t)
 	case r.forward != nil && !t.inner:
 		t.id = r.forward.newID()
 		r.forward.emit(marker.Event{Event: marker.Request, ID: t.id, Warmup: t.warmup}, t.clock.now()-t.stream.start)
 	}
 	t.plain = t.clock.fake == nil && t.id == ""
 	return t
+}
+
+// enlist counts a new timer in the window and the totals.
+func (r *Recorder) enlist(t *Timer) {
+	if w := r.window; w != nil && w.Group == "" && !t.warmup {
+		t.warmup, t.measured = w.begin(t.stream.start)
+	}
+	r.requests.begin(t)
 }
 
 // update changes a timer that has not ended.

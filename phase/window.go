@@ -112,7 +112,9 @@ func (w *window) fail(why string) {
 func (w *window) stop() {
 	w.update(func() {
 		w.Status = profile.StatusFailed
-		w.Error = fmt.Sprintf("the run ended after %d of its %d steps, and %d of %d to warm up", w.Steps, w.Measure, min(w.begun, w.Skip), w.Skip)
+		if w.Error = fmt.Sprintf("the run ended after %d of its %d steps", w.Steps, w.Measure); w.begun < w.Skip {
+			w.Error = fmt.Sprintf("the run ended after %d of the %d steps that warm it up", w.begun, w.Skip)
+		}
 	})
 }
 

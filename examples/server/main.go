@@ -4,7 +4,8 @@
 //
 //	YZMA_LIB=/folder/of/libllama go run . model.gguf
 //
-// On SIGTERM or Ctrl-C it finishes the open requests and prints the summary.
+// The live report is at /debug/scope/. On SIGTERM or Ctrl-C it finishes the
+// open requests and prints the summary.
 package main
 
 import (
@@ -35,7 +36,7 @@ func main() {
 	}
 
 	p := scope.Start(*out, scope.WithModel(flag.Arg(0)), scope.WithGoodput(2*time.Second, 200*time.Millisecond))
-	err := serve(flag.Arg(0), *address)
+	err := serve(p, flag.Arg(0), *address)
 	p.Fail(err)
 	if err := errors.Join(err, p.Stop()); err != nil {
 		log.Fatal(err)
@@ -43,7 +44,7 @@ func main() {
 	fmt.Println(p.Report())
 }
 
-func serve(model, address string) error {
+func serve(p *scope.Profile, model, address string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
 	listener, err := net.Listen("tcp", address)
@@ -59,6 +60,7 @@ func serve(model, address string) error {
 
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/chat/completions", chat{e, filepath.Base(model)})
+	mux.Handle("GET /debug/scope/", scopehttp.Debug(p))
 	server := &http.Server{Handler: scopehttp.Handler(mux), ReadHeaderTimeout: 10 * time.Second}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()

@@ -141,12 +141,12 @@ type line [8]uint64
 
 func lines(b []byte) []line { return unsafe.Slice((*line)(unsafe.Pointer(&b[0])), len(b)/64) }
 
-// read takes a word from each line, so that memory sets the pace and not the arithmetic.
+// read takes a word from each half of a line, as a vector loop has one load for each.
 func read(b []byte) error {
 	var sum uint64
 	all := lines(b)
 	for i := range all {
-		sum += all[i][0]
+		sum += all[i][0] + all[i][4]
 	}
 	if sum == 0 {
 		return errors.New("memory lost what was written to it")
