@@ -55,3 +55,12 @@ func TestHotPathDoesNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations a step, want 0", n)
 	}
 }
+
+func BenchmarkPhaseInParallel(b *testing.B) {
+	defer scope.Start(b.TempDir()).Stop()
+	b.RunParallel(func(pb *testing.PB) {
+		for pb.Next() {
+			scope.Phase("decode").End()
+		}
+	})
+}

@@ -18,6 +18,7 @@ func (f *Fold) Run(live bool) *profile.Run {
 		Schema:    profile.Schema,
 		Tool:      h.Tool,
 		ID:        h.ID,
+		WorldSize: h.WorldSize,
 		Label:     h.Label,
 		Status:    f.status(live),
 		Error:     f.Failure,

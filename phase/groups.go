@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"time"
+	"unicode/utf8"
 
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
@@ -24,13 +25,14 @@ const (
 // overlap between them needs one order of events.
 type spans struct {
 	groups  map[string]*group
+	recent  [2]*group
 	changed []*group // since the last tick
 	free    []*slot
 	mark    Span
 
 	now        int64 // the latest time seen; clocks are read outside the lock
 	stopped    bool
-	openGroups int
+	openGroups int64
 	overlap    int64 // time so far with two or more groups open
 	cutAt      int64 // now and overlap at the last tick
 	cutOverlap int64
@@ -87,13 +89,24 @@ func (s *spans) touch(g *group) {
 }
 
 func (s *spans) group(name string) *group {
-	if g := s.groups[name]; g != nil {
-		return g
+	// A loop has one name, or two by turns; comparing costs less than hashing.
+	for _, g := range &s.recent {
+		if g != nil && g.Group == name {
+			return g
+		}
 	}
-	return s.newGroup(name)
+	g := s.groups[name]
+	if g == nil {
+		g = s.newGroup(name)
+	}
+	s.recent = [2]*group{g, s.recent[0]}
+	return g
 }
 
 func (s *spans) newGroup(name string) *group {
+	if g := s.groups[overflowName]; g != nil && len(s.groups) > maxGroups && name != "" && name != profile.TotalName && len(name) <= maxName && utf8.ValidString(name) {
+		return g // without the copy that cleanName makes
+	}
 	switch name = cleanName(name); {
 	case s.groups[name] != nil:
 	case name == profile.TotalName:
@@ -204,7 +217,7 @@ func (r *Recorder) noteLimits() {
 	if s.groups[renamedTotal] != nil {
 		r.note(fmt.Sprintf("the group %q appears as %q, since that name stands for the whole run", profile.TotalName, renamedTotal))
 	}
-	if s.endedTwice {
+	if s.endedTwice || r.hot.endedTwice.Load() {
 		r.note("a phase was used again after its End; only the first End counted")
 	}
 	s.unlisted, s.overflowed, s.endedTwice = false, false, false

@@ -22,9 +22,15 @@ func fold(r *Recorder) *profile.Run {
 	return f.Run(false)
 }
 
+func heat(r *Recorder, group string) {
+	r.lock()
+	defer r.mu.Unlock()
+	r.hot.heat(r.spans.group(group), r.now())
+}
+
 func noValues(dst profile.Values) profile.Values { return dst }
 
-// The expected sums come from counting every millisecond.
+// The expected sums come from counting every millisecond. With odd seeds, groups are often hot.
 func TestRandomSpansAgainstCounting(t *testing.T) {
 	for seed := range uint64(30) {
 		synctest.Test(t, func(t *testing.T) {
@@ -35,6 +41,9 @@ func TestRandomSpansAgainstCounting(t *testing.T) {
 			for range 2000 {
 				switch g := random.IntN(3); random.IntN(6) {
 				case 0:
+					if seed%2 == 1 && random.IntN(8) == 0 {
+						heat(r, fmt.Sprint(g))
+					}
 					open[g] = append(open[g], r.Begin("span", Group(fmt.Sprint(g))))
 					want[g].count++
 				case 1, 2:
@@ -177,4 +186,43 @@ func TestUntrackedTimersCountWhenTheyEnd(t *testing.T) {
 		timer.End(nil)
 	}
 	testenv.Near(t, "tokens", &fold(r).Throughput.OutputTokens, float64(3*len(timers)), 0)
+}
+
+// Goroutines on every processor take turns within each millisecond, so that
+// their logs must be interleaved to give the union.
+func TestHotGroupsAcrossProcessors(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const workers, rounds = 8, 2000
+		r := NewRecorder(nil)
+		var all sync.WaitGroup
+		for i := range workers {
+			all.Go(func() {
+				// Worker i is open from 50i µs for 100 µs: a for 0 to 250, b for 200 to 450.
+				group := []string{"a", "b"}[i/4]
+				for round := range rounds {
+					if round%10 == 0 {
+						heat(r, group)
+					}
+					time.Sleep(time.Duration(50*i) * time.Microsecond)
+					span := r.Begin(group, Tokens(2))
+					time.Sleep(100 * time.Microsecond)
+					span.AddTokens(1)
+					span.End()
+					span.End()
+					time.Sleep(time.Duration(900-50*i) * time.Microsecond)
+				}
+			})
+		}
+		all.Wait()
+		run := fold(r)
+		for _, g := range run.Groups {
+			testenv.Near(t, "wall", &g.WallS, rounds*250e-6, 1e-9)
+			testenv.Near(t, "busy", &g.BusyS, rounds*400e-6, 1e-9)
+			testenv.Near(t, "overlap", &g.OverlapShare, 50.0/250, 1e-9)
+			testenv.Near(t, "tokens", g.Tokens, 4*rounds*3, 0)
+			testenv.Near(t, "durations", &g.DurationMS.Count, 4*rounds, 0)
+			testenv.Near(t, "the longest", &g.DurationMS.Max, 0.1, 1e-12)
+		}
+		testenv.Mentions(t, run.Notes, "used again after its End")
+	})
 }

@@ -40,6 +40,8 @@ type Recorder struct {
 	window    *window
 	observers atomic.Pointer[[]*Observer]
 
+	hot hotGroups
+
 	// cutMu makes a reading and its tick one step, so that counters stay in
 	// order. It is taken before mu, and before requests.mu.
 	cutMu   sync.Mutex
@@ -78,6 +80,7 @@ func newQueue() *queue {
 func NewRecorder(edge Probe) *Recorder {
 	r := &Recorder{clock: newClock(), edge: edge, pending: newQueue(), spare: newQueue(), notes: map[string]bool{}}
 	r.spans.init()
+	r.hot.init()
 	return r
 }
 
@@ -137,9 +140,9 @@ func (r *Recorder) readEdge(closing bool) (first int) {
 }
 
 func (r *Recorder) cutSince(from int64, t profile.Tick, first int) {
-	now := r.now()
-	r.mu.Lock()
+	r.lock()
 	defer r.mu.Unlock()
+	now := r.now()
 	t.T = r.spans.advance(now)
 	t.Took = max(t.T-from, 0)
 	r.cut(t, first)
@@ -204,10 +207,11 @@ func (r *Recorder) Stop() {
 	first := r.readEdge(true)
 	now := r.now()
 	untracked := r.requests.stop(now)
-	r.mu.Lock()
+	r.lock()
 	defer r.mu.Unlock()
 	r.cut(profile.Tick{T: r.spans.advance(now)}, first)
 	r.spans.stopped = true
+	r.hot.until.Store(0)
 	r.window.stop()
 	if untracked > 0 {
 		r.note(fmt.Sprintf("the tokens of %d open requests are missing: only %d are followed before they end", untracked, maxTracked))
@@ -241,7 +245,7 @@ func (r *Recorder) take() (q *queue, others []profile.Record, batch profile.Batc
 	now := r.now()
 	r.requests.drain(now, &batch)
 
-	r.mu.Lock()
+	r.lock()
 	defer r.mu.Unlock()
 	r.cut(profile.Tick{T: r.spans.advance(now)}, len(r.pending.values))
 	batch.Phases, batch.Durations = r.spans.drainDetail()

@@ -11,32 +11,6 @@ import (
 // maxFree bounds the slots kept for reuse.
 const maxFree = 4096
 
-// An Option describes a span. It is a plain value, so that passing one
-// allocates nothing.
-type Option struct {
-	kind  optionKind
-	n     int
-	name  string
-	value any
-}
-
-type optionKind uint8
-
-const (
-	groupOption optionKind = iota + 1
-	tokensOption
-	metaOption
-)
-
-// Group puts the span in the named group.
-func Group(name string) Option { return Option{kind: groupOption, name: name} }
-
-// Tokens gives the span n tokens, which count when it ends.
-func Tokens(n int) Option { return Option{kind: tokensOption, n: n} }
-
-// Meta attaches a value to the span.
-func Meta(key string, value any) Option { return Option{kind: metaOption, name: key, value: value} }
-
 // A Span is an open phase. The zero Span does nothing.
 type Span struct {
 	slot *slot
@@ -49,6 +23,7 @@ type Span struct {
 type slot struct {
 	gen      uint64 // first, for its alignment
 	r        *Recorder
+	shard    *shard // if its group was hot
 	group    *group
 	start    int64
 	declared int64 // tokens that count at End
@@ -58,6 +33,7 @@ type slot struct {
 
 	id            string         // with a forwarder
 	labels, outer unsafe.Pointer // the goroutine's pprof labels in the span, and before it
+	_             [16]byte       // to fill two cache lines
 }
 
 // Begin opens a span. On a nil Recorder it does nothing.
@@ -70,7 +46,17 @@ func (r *Recorder) Begin(name string, opts ...Option) (span Span) {
 		f.begin(marker.Begin, span.slot.id, cleanName(name), opts)
 		return span
 	}
-	return r.beginAt(name, opts, present)
+	now := nanotime() - r.base // this is clock.now, which is too large to inline
+	if r.fake != nil {
+		now = r.now()
+	}
+	if now < r.hot.until.Load() {
+		group, tokens, _ := read(name, opts)
+		if span = r.beginHot(group, tokens, now); span.slot != nil {
+			return span
+		}
+	}
+	return r.begin(name, opts, now, present)
 }
 
 // present, as a time, means the moment of the call.
@@ -80,30 +66,32 @@ const present = -1
 // come and a reading still be of that edge.
 const stale = 10e6
 
-func (r *Recorder) beginAt(name string, opts []Option, at int64) (span Span) {
-	groupName, tokens, hasMeta := name, int64(0), false
-	for i := range opts {
-		switch o := &opts[i]; {
-		case o.kind == groupOption && o.name != "":
-			groupName = o.name
-		case o.kind == tokensOption:
-			tokens = int64(max(o.n, 0))
-		case o.kind == metaOption:
-			hasMeta = true
-		}
-	}
+func (r *Recorder) beginAt(name string, opts []Option, at int64) Span {
+	return r.begin(name, opts, r.now(), at)
+}
 
-	now, fresh := r.now(), true
+func (r *Recorder) begin(name string, opts []Option, now, at int64) (span Span) {
+	groupName, tokens, hasMeta := read(name, opts)
+	fresh := true
 	if at != present {
 		now, fresh = at, now-at < stale
 	}
-	r.mu.Lock()
+	contended := !r.mu.TryLock()
+	if contended {
+		r.mu.Lock()
+	}
+	if r.hot.backlog.Load() {
+		r.replay()
+	}
 	if r.spans.stopped {
 		r.late = true
 		r.mu.Unlock()
 		return Span{}
 	}
 	g := r.spans.group(groupName)
+	if contended && g.Begun >= hotCount && at == present && len(r.spans.listed) >= maxListed && g.window == nil && !r.labelled && g.Group == groupName {
+		r.hot.heat(g, now)
+	}
 	if g.Open == 0 && r.edge != nil && fresh && r.spans.mayRead(g, now) {
 		r.mu.Unlock()
 		span = r.beginAtEdge(g, name, tokens, at)
@@ -129,7 +117,7 @@ func (r *Recorder) beginAtEdge(g *group, name string, tokens, at int64) Span {
 	if at == present {
 		at = r.now()
 	}
-	r.mu.Lock()
+	r.lock()
 	defer r.mu.Unlock()
 	span := r.open(g, name, tokens, at)
 	g.edged, r.edged = true, true
@@ -184,6 +172,10 @@ func (s Span) addTokens(n int64) {
 		r.forward.emit(marker.Event{Event: marker.Add, ID: s.slot.id, Tokens: int(n)}, 0)
 		return
 	}
+	if s.slot.shard != nil {
+		s.endHot(0, n)
+		return
+	}
 	r.mu.Lock()
 	if s.slot.gen == s.gen {
 		r.spans.touch(s.slot.group)
@@ -212,16 +204,29 @@ func (s Span) End() {
 }
 
 func (s Span) end() {
-	if r := s.slot.r; r.forward == nil {
-		s.endAt(r.now())
-	} else if atomic.CompareAndSwapUint64(&s.slot.gen, 0, 1) {
-		r.forward.emit(marker.Event{Event: marker.End, ID: s.slot.id}, 0)
+	r := s.slot.r
+	if r.forward != nil {
+		if atomic.CompareAndSwapUint64(&s.slot.gen, 0, 1) {
+			r.forward.emit(marker.Event{Event: marker.End, ID: s.slot.id}, 0)
+		}
+		return
+	}
+	now := nanotime() - r.base
+	if r.fake != nil {
+		now = r.now()
+	}
+	if s.slot.shard != nil {
+		s.endHot(now, 0)
+	} else {
+		s.endAt(now)
 	}
 }
 
 func (s Span) endAt(now int64) {
 	r := s.slot.r
-	r.mu.Lock()
+	if r.mu.Lock(); r.hot.backlog.Load() { // and this is lock
+		r.replay()
+	}
 	if r.labelled && s.slot.gen == s.gen {
 		s.slot.restoreLabels()
 	}
@@ -239,7 +244,7 @@ func (s Span) endAtEdge(now int64) {
 	r.cutMu.Lock()
 	defer r.cutMu.Unlock()
 	first := r.readEdge(true)
-	r.mu.Lock()
+	r.lock()
 	defer r.mu.Unlock()
 	r.spans.close(s, now)
 	r.edged = true
@@ -258,12 +263,12 @@ func (s *spans) close(span Span, now int64) {
 	s.touch(g)
 	s.count(sl, sl.declared)
 	g.durations.Add(now - sl.start)
-	if sl.measured {
-		g.window.end(now, sl.tokens)
-	}
 	if g.Open--; g.Open == 0 {
 		g.Until, g.edged = now, false
 		s.openGroups--
+	}
+	if sl.measured {
+		g.window.end(now, sl.tokens)
 	}
 	if sl.listed >= 0 {
 		p := &s.listed[sl.listed]

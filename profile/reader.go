@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -74,10 +73,9 @@ func (r *Reader) Read() (Record, error) {
 func (r *Reader) next() (rec Record, err error) {
 	if r.lines.Scan() {
 		if rec.Tick = r.ticks.parse(r.lines.Bytes()); rec.Tick != nil {
-			return rec, nil
+			return rec, rec.checkSizes(len(r.lines.Bytes()))
 		}
-		err := json.Unmarshal(r.lines.Bytes(), &rec)
-		return rec, err
+		return decode(r.lines.Bytes())
 	}
 	switch err := r.lines.Err(); {
 	case errors.Is(err, bufio.ErrTooLong):

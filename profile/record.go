@@ -40,6 +40,7 @@ type Header struct {
 	StartedAt time.Time `json:"started_at"`
 	FastHz    float64   `json:"fast_hz"`
 	SlowHz    float64   `json:"slow_hz"`
+	WorldSize int       `json:"world_size,omitzero"`
 	// Silenced lists the rules that the program switched off.
 	Silenced []string `json:"silenced,omitempty"`
 	// OOMFile counts the kills in the process's cgroup during boot BootID. A

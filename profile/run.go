@@ -56,6 +56,7 @@ type Run struct {
 	Upstream   *Throughput            `json:"upstream,omitzero"`   // A gateway's own calls to its engines, which are not in throughput.
 	Recent     *Recent                `json:"recent,omitzero"`     // The last minutes of a longer run.
 	Window     *Window                `json:"window,omitzero"`     // The measured window, if one was asked for.
+	WorldSize  int                    `json:"world_size,omitzero"` // How many ranks its launcher started, if it is one of several.
 	Ranks      []Rank                 `json:"ranks,omitempty"`     // The runs that this one was merged from.
 	Growth     *Growth                `json:"growth,omitzero"`     // Trends over repeated work, if there was enough.
 	Diagnosis  Diagnosis              `json:"diagnosis"`           // What limited the run.

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"math"
@@ -174,7 +175,8 @@ func (s *Sketch) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &in); err != nil {
 		return err
 	}
-	if in.Min < 0 || in.Min > in.Max || in.Sum < 0 || in.Sum > 1e30 {
+	// A reader bounds its memory by counting this key, so it must be spelt just so.
+	if !bytes.Contains(data, []byte(`"buckets"`)) || in.Min < 0 || in.Min > in.Max || in.Sum < 0 || in.Sum > 1e30 {
 		return errors.New("malformed sketch")
 	}
 	*s = Sketch{sum: in.Sum, min: in.Min, max: in.Max}

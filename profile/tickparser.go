@@ -18,7 +18,7 @@ type tickParser struct {
 }
 
 func (p *tickParser) parse(line []byte) *Tick {
-	if p.rest, p.bad = line, false; !p.skip(`{"tick":{"t":`) {
+	if p.rest, p.bad = line, false; len(line) > maxTick || !p.skip(`{"tick":{"t":`) {
 		return nil
 	}
 	t := &Tick{T: p.integer(), Took: p.field(`,"took":`), Paced: p.skip(`,"paced":true`)}

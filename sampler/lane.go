@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/scope/scope/internal/cputime"
 	"github.com/scope/scope/internal/guard"
 )
 
@@ -41,7 +42,6 @@ func (s *Sampler) startLane(l *lane) <-chan struct{} {
 		if l.close != nil {
 			defer l.close()
 		}
-		defer l.reading.Store(false)
 		l.run()
 		close(first)
 		for {
@@ -68,17 +68,24 @@ func (s *Sampler) startLane(l *lane) <-chan struct{} {
 func (l *lane) run() {
 	start := time.Now()
 	l.reading.Store(true)
-	l.read()
-	l.reading.Store(false)
+	defer l.reading.Store(false)
 	if l.duty == 0 {
+		l.read()
 		return
+	}
+	// On a busy machine a read also waits for a core, which costs no one anything.
+	var meter cputime.Meter
+	meter.Run(l.read)
+	took := time.Since(start)
+	if ns, ok := meter.Total(); ok {
+		took = min(took, time.Duration(ns))
 	}
 	// Unused time is saved up, to a point; and a read may have been slow by chance.
 	const saved, longestRest = 10 * time.Second, time.Minute
 	if earliest := start.Add(-saved); l.rest.Before(earliest) {
 		l.rest = earliest
 	}
-	l.rest = l.rest.Add(min(time.Duration(float64(time.Since(start))/l.duty), longestRest))
+	l.rest = l.rest.Add(min(time.Duration(float64(took)/l.duty), longestRest))
 }
 
 func (s *Sampler) wakeLanes(now time.Duration, hurry bool) {

@@ -52,6 +52,7 @@ func (r *slowReader) read() {
 		r.tree = procfs.NewTree(filepath.Join(r.s.cfg.Root, "proc"), r.s.pid, r.descriptors)
 		if r.tree.Self = !r.s.cfg.Outside; r.s.isNew {
 			r.tree.CountFromBirth()
+			r.tree.Leader = r.s.cfg.Root == "/"
 		}
 		r.machine, r.last = newMachineReader(r.s), from
 	}

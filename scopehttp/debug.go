@@ -15,8 +15,8 @@ import (
 // so far as "run.json" beneath it. Mount it at any path that ends in a slash.
 //
 // Like net/http/pprof, it shows the host's name and the command line to whoever
-// can reach it. No option applies to it yet.
-func Debug(p *scope.Profile, _ ...Option) http.Handler {
+// can reach it.
+func Debug(p *scope.Profile) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method != http.MethodGet && r.Method != http.MethodHead {
 			w.Header().Set("Allow", "GET, HEAD")

@@ -8,6 +8,8 @@
 package scopeprom
 
 import (
+	"sync"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/scope/scope"
@@ -17,9 +19,15 @@ import (
 
 // NewCollector returns a collector that reads p's report at each scrape. The
 // series of requests carry their label, by default the model, as "label".
-func NewCollector(p *scope.Profile) prometheus.Collector { return collector{p} }
+func NewCollector(p *scope.Profile) prometheus.Collector {
+	return &collector{profile: p, highest: map[*prometheus.Desc]float64{}}
+}
 
-type collector struct{ profile *scope.Profile }
+type collector struct {
+	profile *scope.Profile
+	mu      sync.Mutex
+	highest map[*prometheus.Desc]float64
+}
 
 var all []*prometheus.Desc
 
@@ -61,20 +69,23 @@ var histograms = []histogram{
 		genai.PerTokenBounds, func(t *profile.Tally) *profile.Sketch { return &t.ITL }},
 }
 
-func (collector) Describe(to chan<- *prometheus.Desc) {
+func (*collector) Describe(to chan<- *prometheus.Desc) {
 	for _, desc := range all {
 		to <- desc
 	}
 }
 
-func (c collector) Collect(to chan<- prometheus.Metric) {
-	run, s := c.profile.Report(), scrape{to}
+func (c *collector) Collect(to chan<- prometheus.Metric) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	run, s := c.profile.Report(), scrape{to, c.highest}
 	if run.Status == "" {
 		return // it is switched off
 	}
 	if t := run.Throughput; t != nil {
 		s.gauge(openRequests, &t.Requests.Open)
-		s.counter(outputTokens, &t.OutputTokens)
+		// An engine's own count can take back chunks that were counted.
+		s.send(prometheus.NewConstMetric(outputTokens, prometheus.CounterValue, s.rising(outputTokens, float64(t.OutputTokens))))
 		s.counter(promptTokens, t.PromptTokens)
 		s.counter(stalls, &t.Stalls)
 		s.requests(run.Sums)

@@ -92,3 +92,29 @@ func TestSwitchedOff(t *testing.T) {
 		t.Errorf("%d series, want none", n)
 	}
 }
+
+func TestCountersNeverFall(t *testing.T) {
+	p := scope.Start(t.TempDir())
+	defer p.Stop()
+	registry, last := prometheus.NewRegistry(), map[string]float64{}
+	registry.MustRegister(scopeprom.NewCollector(p))
+	scrape := func() {
+		for _, family := range testenv.Must(registry.Gather()) {
+			first := family.GetMetric()[0]
+			v := first.GetCounter().GetValue() + first.GetHistogram().GetSampleSum()
+			if v < last[family.GetName()] {
+				t.Fatalf("%s fell from %v to %v", family.GetName(), last[family.GetName()], v)
+			}
+			last[family.GetName()] = v
+		}
+	}
+	for i := range 50 {
+		timer := scope.NewTokenTimer()
+		timer.SetLabel(strings.Repeat("m", min(i, 1)))
+		timer.Add(10)
+		scrape()
+		timer.Usage(1, 8)
+		timer.End()
+		scrape()
+	}
+}

@@ -10,7 +10,16 @@ import (
 )
 
 // A scrape sends the metrics of one report.
-type scrape struct{ to chan<- prometheus.Metric }
+type scrape struct {
+	to      chan<- prometheus.Metric
+	highest map[*prometheus.Desc]float64
+}
+
+// rising keeps a sum from falling, which Prometheus would take for a restart.
+func (s scrape) rising(desc *prometheus.Desc, v float64) float64 {
+	s.highest[desc] = max(s.highest[desc], v)
+	return s.highest[desc]
+}
 
 // send drops a metric whose label is not valid: it must not fail the program's other metrics.
 func (s scrape) send(m prometheus.Metric, err error) {
@@ -65,6 +74,9 @@ func (s scrape) subset(label string, tally *profile.Tally, less []*profile.Tally
 		add(h.of(tally), 1)
 		for _, other := range less {
 			add(h.of(other), -1)
+		}
+		if count > 0 && label == "" { // a difference of sums is rounded anew each time
+			sum = s.rising(h.desc, sum)
 		}
 		if count > 0 {
 			s.send(prometheus.NewConstHistogram(h.desc, uint64(count), sum, buckets, label))

@@ -51,6 +51,9 @@ func bandwidthCommand() *cobra.Command {
 			return errors.New(strings.ReplaceAll(err.Error(), "\n", "; "))
 		}
 		f.device.Required = f.only == "device" || slices.ContainsFunc([]string{"cards", "modes", "streams", "sizes", "elements", "types"}, flags.Changed)
+		if f.device.Required && f.only == "host" {
+			return errors.New("--only host cannot go with the flags of a device")
+		}
 		report := bandwidth.NewReport()
 		if f.only != "host" { // first, so that a missing card is told at once
 			if err := report.MeasureDevices(f.device); err != nil {

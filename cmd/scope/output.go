@@ -10,11 +10,12 @@ import (
 	"path/filepath"
 
 	"github.com/scope/scope/internal/store"
+	"github.com/scope/scope/internal/text"
 )
 
 // emit writes a result to the file at path, or to standard output.
 func emit(path string, write func(io.Writer) error) error {
-	if name := filepath.Base(path); (name == store.RunFile || name == store.RecordingFile) && store.HasRun(filepath.Dir(path)) {
+	if name := filepath.Base(path); (name == store.RunFile || name == store.RecordingFile || name == store.OlderFile) && store.HasRun(filepath.Dir(path)) {
 		return fmt.Errorf("%s belongs to a run: choose another name", path)
 	}
 	to := &destination{path: path}
@@ -58,9 +59,9 @@ func emitText(path, s string) error {
 }
 
 func emitJSON[T any](path string, v T) error {
-	return emit(path, func(w io.Writer) error {
-		out := json.NewEncoder(w)
-		out.SetIndent("", "  ")
-		return out.Encode(v)
-	})
+	data, err := json.MarshalIndent(v, "", "  ")
+	if err != nil {
+		return err
+	}
+	return emitText(path, string(text.SafeJSON(data))+"\n")
 }

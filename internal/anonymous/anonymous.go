@@ -2,8 +2,11 @@
 package anonymous
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"reflect"
 	"regexp"
 	"slices"
@@ -17,9 +20,10 @@ const gone = "…"
 var (
 	uuid    = regexp.MustCompile(`\b(GPU|MIG)-[0-9a-fA-F][0-9a-fA-F-]{3,}`)
 	url     = regexp.MustCompile(`\b\w+://[^\s"']+`)
-	address = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\[[0-9a-fA-F:]*:[0-9a-fA-F:]*\]:\d+|\b[a-zA-Z][\w-]*(\.[\w-]+)+:\d{2,5}\b|\blookup [\w.-]+`)
+	address = regexp.MustCompile(`\b\d{1,3}(\.\d{1,3}){3}(:\d+)?\b|\b[a-zA-Z][\w.-]*:\d{2,5}\b|\blookup [\w.-]+|` +
+		`\b([0-9a-fA-F]{1,4}:)+(:[0-9a-fA-F]{1,4})+\b|\b[0-9a-fA-F]{1,4}(:[0-9a-fA-F]{1,4}){7}\b`)
 	// A path begins at a root, a dot or a drive, or else ends in a file's name.
-	path = regexp.MustCompile(`(^|[\s"'=(,:\[])((?:[A-Za-z]:[\\/]|\\\\|(?:~|\.\.?)?/)[^\s"',;:)\]]+|[\w.-]+(?:[\\/][\w.-]+)+\.[A-Za-z]\w*)`)
+	path = regexp.MustCompile(`(^|[^\pL\pN_…/\\.~-])((?:[A-Za-z]:[\\/]|\\\\|(?:~|\.\.?)?/)[^\s"'\x60,;:)>\]]+|[\w.-]+(?:[\\/][\w.-]+)+\.[A-Za-z]\w*)`)
 	file = regexp.MustCompile(`[\\/]([^\\/.][^\\/]*\.[A-Za-z]\w*)$`)
 )
 
@@ -64,7 +68,7 @@ func Apply(run *profile.Run) *Filter {
 	}
 	if f.known = strings.NewReplacer(pairs...); hosts != nil {
 		slices.SortFunc(hosts, func(a, b string) int { return len(b) - len(a) })
-		f.hosts = regexp.MustCompile(`(?i)\b(` + strings.Join(slices.Compact(hosts), "|") + `)\b`)
+		f.hosts = regexp.MustCompile(`(?i)(\b|_)(?:` + strings.Join(slices.Compact(hosts), "|") + `)(\b|_)`)
 	}
 	f.walk(reflect.ValueOf(run).Elem())
 	return f
@@ -107,7 +111,7 @@ func (f *Filter) text(s string) string {
 		return m[1] + gone + base(m[2])
 	})
 	if f.hosts != nil {
-		s = f.hosts.ReplaceAllString(s, gone)
+		s = f.hosts.ReplaceAllString(s, "${1}"+gone+"${2}")
 	}
 	return s
 }
@@ -125,7 +129,7 @@ func (f *Filter) walk(v reflect.Value) {
 		p.Path = f.pointer(p.Path)
 		return
 	case *json.RawMessage:
-		if s := strings.ReplaceAll(string(*p), `\\`, `\`); f.text(s) != s {
+		if f.tells(*p) {
 			*p = json.RawMessage(`"` + gone + `"`)
 		}
 		return
@@ -149,6 +153,16 @@ func (f *Filter) walk(v reflect.Value) {
 		}
 	case reflect.Map:
 		f.walkMap(v)
+	}
+}
+
+// tells reports whether any key or string of a JSON value would be changed.
+func (f *Filter) tells(value []byte) bool {
+	for d := json.NewDecoder(bytes.NewReader(value)); ; {
+		token, err := d.Token()
+		if s, ok := token.(string); err != nil || (ok && f.text(s) != s) {
+			return !errors.Is(err, io.EOF)
+		}
 	}
 }
 

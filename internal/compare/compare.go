@@ -131,6 +131,9 @@ func (c *Comparison) Gate(limit float64) error {
 		c.Regressions = append(c.Regressions, fmt.Sprintf("%d of the new runs did not end well", c.New.Failed))
 	}
 	hasRate := slices.ContainsFunc(c.Rows, func(r Row) bool { return r.kind.Higher && r.Change != nil })
+	if !hasRate && slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Figure == "tokens_per_s" && r.New == nil }) {
+		return fmt.Errorf("%s has tokens a second and %s has none, so its speed cannot be judged", c.Base.Path, c.New.Path)
+	}
 	judged := false
 	for i := range c.Rows {
 		r := &c.Rows[i]

@@ -56,7 +56,10 @@ func TestZeroAndAbsentFigures(t *testing.T) {
 		run.Throughput = nil
 	}
 	for _, pair := range [][2]*Side{{side(0, 0, 0, 0), side(0, 0, 0, 0)}, {side(0, 0, 0, 0), side(1, 2, 3, 4)}, {side(1, 2, 3, 4), absent}, {absent, side(1)}} {
-		c := gate(pair[0], pair[1])
+		c := Compare(pair[0], pair[1])
+		if err := c.Gate(0.05); (err != nil) != (pair[1] == absent) {
+			t.Errorf("%v, but only new runs without tokens are beyond judging", err)
+		}
 		out := string(testenv.Must(json.Marshal(c))) + c.Summary().String()
 		if c.Regressions != nil || c.Rows[0].Change != nil || strings.Contains(out, "NaN") || strings.Contains(out, "Inf") {
 			t.Error(out)

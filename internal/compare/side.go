@@ -113,6 +113,9 @@ var conditions = []struct {
 		}
 		return fmt.Sprintf("%s of %d bytes", path.Base(strings.ReplaceAll(r.Model.Path, `\`, "/")), r.Model.SizeBytes)
 	}},
+	{"counting of tokens", func(r *profile.Run) string {
+		return cmp.Or(cmp.Or(r.Throughput, &profile.Throughput{}).TokenSource, "none")
+	}},
 	{"window", func(r *profile.Run) string {
 		if r.Window == nil {
 			return "none"

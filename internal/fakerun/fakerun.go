@@ -27,7 +27,7 @@ const (
 	Watts = 200
 
 	// Nasty is a name that each format could take for something else.
-	Nasty = "=1+1,\"</script><img src=x onerror=alert(1)>\x1b[2J|**b**[l](http://e.example) `c` @u\n# h"
+	Nasty = "=1+1,\"</script><img src=x onerror=alert(1)>\x1b[2J\u009b|**b**[l](http://e.example) `c` @u\n# h"
 )
 
 // A Run describes a recording.

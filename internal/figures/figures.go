@@ -37,6 +37,9 @@ var (
 			return nil
 		}},
 		{"decode_tokens_per_s", "decode-tokens/s", 1, true, true, text.Number, func(r *profile.Run, _ *profile.Group) *float64 { return requests(r).DecodeTokensPerS }},
+		{"prefill_tokens_per_s", "prefill-tokens/s", 1, true, false, text.Number, func(r *profile.Run, _ *profile.Group) *float64 {
+			return cmp.Or(r.Groups["prefill"], &profile.Group{}).TokensPerS
+		}},
 		latency("ttft", func(t *profile.Throughput) *profile.Dist { return t.TTFTMS }, false),
 		latency("ttft", func(t *profile.Throughput) *profile.Dist { return t.TTFTMS }, true),
 		latency("itl", func(t *profile.Throughput) *profile.Dist { return t.ITLMS }, false),

@@ -48,6 +48,8 @@ type Config struct {
 	Quiet bool
 	// Files replaces the directory.
 	Files store.Files
+
+	worldSize int
 }
 
 // A Window is the steps to measure: phases of Group, or else requests.
@@ -92,7 +94,7 @@ func (c *Config) normalize() (notes []string) {
 	c.Label = text.Clip(c.Label, maxLabel)
 	if c.Files == nil {
 		if !c.Single {
-			c.Dir = rankDir(c.Dir)
+			c.Dir, c.worldSize = rankDir(c.Dir)
 		}
 		c.Files = store.OnDisk(c.Dir)
 	}

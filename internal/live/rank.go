@@ -17,14 +17,15 @@ var launchers = [][2]string{
 	{"SLURM_PROCID", "SLURM_NTASKS"},
 }
 
-// rankDir gives each of several ranks its own part of dir.
-func rankDir(dir string) string {
+// rankDir gives each of several ranks its own part of dir. size is 0 if it is not known.
+func rankDir(dir string) (_ string, size int) {
 	for _, names := range launchers {
 		rank, err := strconv.Atoi(os.Getenv(names[0]))
-		size, _ := strconv.Atoi(os.Getenv(names[1])) // unset, it is 0
-		if err == nil && rank >= 0 && (rank > 0 || size > 1) {
-			return filepath.Join(dir, store.RankPrefix+strconv.Itoa(rank))
+		size, _ := strconv.Atoi(os.Getenv(names[1]))
+		alone := size == 1 || (size == 0 && names[0] == "SLURM_PROCID") // which any batch script has
+		if err == nil && (rank > 0 || (rank == 0 && !alone)) {
+			return filepath.Join(dir, store.RankPrefix+strconv.Itoa(rank)), max(size, 0)
 		}
 	}
-	return dir
+	return dir, 0
 }

@@ -12,6 +12,7 @@ func TestRankDir(t *testing.T) {
 		"RANK=0 WORLD_SIZE=1":           "out",
 		"SLURM_PROCID=0":                "out",
 		"RANK=../x WORLD_SIZE=2":        "out",
+		"RANK=0":                        "out/rank-0",
 		"RANK=0 WORLD_SIZE=2":           "out/rank-0",
 		"SLURM_PROCID=3 SLURM_NTASKS=4": "out/rank-3",
 		"OMPI_COMM_WORLD_RANK=1":        "out/rank-1",
@@ -23,7 +24,7 @@ func TestRankDir(t *testing.T) {
 				name, value, _ := strings.Cut(setting, "=")
 				t.Setenv(name, value)
 			}
-			if got := rankDir("out"); got != filepath.FromSlash(want) {
+			if got, _ := rankDir("out"); got != filepath.FromSlash(want) {
 				t.Errorf("got %s, want %s", got, want)
 			}
 		})

@@ -73,7 +73,7 @@ func (r *recording) take() []byte {
 
 func (r *recording) flush(last bool) {
 	chunk := store.Chunk{Data: r.take()}
-	// Each of the two files gets half of the limit, less a tenth for run.json.
+	// Each of the two files gets half of the limit, less room for its last chunk.
 	full := r.size+int64(len(chunk.Data)) > r.limit*45/100
 	switch lost := r.journal.Lost(); {
 	case lost != nil && !last && time.Since(r.retried) < retryEvery:
@@ -82,6 +82,9 @@ func (r *recording) flush(last bool) {
 		r.retried = time.Now()
 		chunk = r.checkpoint("part of the recording's detail was lost, though totals are whole: " + lost.Error())
 	case full:
+		if r.size+int64(len(chunk.Data)) <= r.limit*49/100 { // or its detail would be in neither file
+			r.journal.Append(chunk)
+		}
 		chunk = r.checkpoint("the recording reached its limit of " + text.Bytes(r.limit) + " and keeps only recent detail; totals are whole")
 	}
 	if chunk.Restart = full && chunk.Whole; chunk.Restart {

@@ -66,7 +66,7 @@ func Start(cfg Config) *Session {
 	header := &profile.Header{
 		Format: profile.Format, ID: fmt.Sprintf("%016x", rand.Uint64()), Tool: profile.Tool{Name: "scope", Version: Version()},
 		Label: cfg.Label, Command: mask.Args(cfg.Command), StartedAt: time.Now().UTC(),
-		FastHz: cfg.Sampler.FastHz, SlowHz: cfg.Sampler.SlowHz, Silenced: cfg.Silenced,
+		FastHz: cfg.Sampler.FastHz, SlowHz: cfg.Sampler.SlowHz, Silenced: cfg.Silenced, WorldSize: cfg.worldSize,
 	}
 	if !cfg.Sampler.Outside {
 		header.OOMFile, header.BootID = cgroup.OOMWitness(os.Getpid())

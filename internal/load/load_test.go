@@ -99,6 +99,7 @@ func TestFailures(t *testing.T) {
 		"HTTP 404":            http.NotFound,
 		"cut short":           says(token),
 		"an error: overload":  says(token + `data: {"error":{"type":"overload"}}` + "\n\n"),
+		"an error: abort":     says(token + `data: {"choices":[{"delta":{},"finish_reason":"abort"}]}` + "\n\n"),
 		"not in OpenAI's":     says("<html>"),
 		"no whole reply in 1": func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body); <-r.Context().Done() },
 	} {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -72,11 +73,16 @@ func parsePrompt(line []byte) (p Prompt, err error) {
 	default:
 		err = json.Unmarshal(line, &p)
 	}
+	var wrong *json.UnmarshalTypeError
 	switch {
+	case errors.As(err, &wrong) && wrong.Field != "":
+		return p, fmt.Errorf("%s cannot be %s", wrong.Field, wrong.Value)
 	case err != nil:
 		return p, fmt.Errorf("%w; %s", err, form)
 	case (p.Text == "") == (len(p.Messages) == 0):
 		return p, errors.New(form)
+	case slices.ContainsFunc(p.Messages, func(m json.RawMessage) bool { return m[0] != '{' }):
+		return p, errors.New(`each of messages must be an object such as {"role": "user", "content": "…"}`)
 	case p.MaxTokens < 0:
 		return p, errors.New("max_tokens cannot be negative")
 	}

@@ -18,7 +18,7 @@ type part struct {
 func (m *merger) mergeGroup(name string) *profile.Group {
 	var parts []part
 	var times []profile.Stretch
-	out, durations := &profile.Group{}, &profile.Sketch{}
+	out, durations, pooled := &profile.Group{}, &profile.Sketch{}, true
 	for _, r := range m.ranks {
 		g := r.Group(name)
 		if g == nil {
@@ -34,10 +34,12 @@ func (m *merger) mergeGroup(name string) *profile.Group {
 		}
 		if s := r.Sums.Durations[name]; s != nil {
 			durations.Merge(s)
+		} else if g.DurationMS != nil {
+			pooled = false
 		}
 	}
-	if out.DurationMS = durations.Dist(); out.DurationMS != nil {
-		m.Sums.Durations[name] = durations
+	if pooled && !durations.IsZero() {
+		out.DurationMS, m.Sums.Durations[name] = durations.Dist(), durations
 	}
 	wall, sure := union(times)
 	out.WallS, out.Memory = seconds(wall), memory(parts)
@@ -110,6 +112,9 @@ type sighting struct {
 func (m *merger) cards(parts []part, tokens *int64) (out []profile.GPU) {
 	seen := map[string][]sighting{}
 	for _, p := range parts {
+		if p.Tokens != nil && len(p.GPUs) == 0 {
+			tokens = nil // some were made with energy that is not known
+		}
 		for _, card := range p.GPUs {
 			seen[card.UUID] = append(seen[card.UUID], sighting{p, card})
 		}

@@ -19,6 +19,8 @@ import (
 // MaxRuns is how many runs can be merged.
 const MaxRuns = 10000
 
+const maxGroups, maxLabels = 600, 128
+
 // A rank is one run, placed in the merged one's time.
 type rank struct {
 	*profile.Run
@@ -40,6 +42,10 @@ func Paths(paths []string) (*profile.Run, error) {
 			return nil, err
 		case len(run.Ranks) > 0:
 			return nil, fmt.Errorf("%s is a merged run: name the runs that it was made from", path)
+		case run.StartedAt.Unix() <= 0:
+			return nil, fmt.Errorf("%s has no started_at", path)
+		case len(ranks) > 0 && filepath.Dir(ranks[0].path) == filepath.Dir(filepath.Clean(path)) && run.WorldSize != ranks[0].WorldSize:
+			return nil, fmt.Errorf("%s is one of %d ranks and %s one of %d, so they are of different jobs", path, max(run.WorldSize, 1), ranks[0].path, max(ranks[0].WorldSize, 1))
 		case run.Status == profile.StatusRunning:
 			return nil, fmt.Errorf("%s is still running", path)
 		}
@@ -77,7 +83,8 @@ func join(ranks []*rank) *profile.Run {
 		Devices: []profile.Device{}, Disks: []profile.Disk{}, Phases: []profile.Phase{},
 		Groups: map[string]*profile.Group{}, Sums: &profile.Sums{Durations: map[string]*profile.Sketch{}},
 		Diagnosis: profile.Diagnosis{Verdicts: map[string]profile.Verdict{}, Findings: []profile.Finding{}, Stalls: []profile.Stall{}},
-		Notes:     []string{"counts and CPU time are sums over the ranks; a peak is the highest rank's; a verdict is that of the rank that spent longest in the group"},
+		Notes: []string{"counts and CPU time are sums over the ranks; a peak is the highest rank's; a verdict is that of the rank that spent longest in the group",
+			"gauges, and other figures of one process or machine, are in each rank's own run.json"},
 	}}
 	groups := map[string]bool{}
 	for _, r := range ranks {
@@ -90,21 +97,52 @@ func join(ranks []*rank) *profile.Run {
 	}
 	m.markSlowest()
 	m.mergeRequests()
-	for _, name := range slices.Sorted(maps.Keys(groups)) {
+	for _, name := range m.capped(groups, maxGroups, "groups") {
 		m.Groups[name] = m.mergeGroup(name)
 	}
 	m.Total = *m.mergeGroup(profile.TotalName)
 	if m.unknown != nil {
 		m.note("the ranks were idle at times that were not kept, so wall_s is a lower bound and there is no joint rate for: " + text.List(m.unknown))
 	}
+	if first.WorldSize > len(ranks) {
+		m.note(fmt.Sprintf("the job had %d ranks, and only %d are here", first.WorldSize, len(ranks)))
+	}
+	m.addRanksNotes()
 	slices.SortStableFunc(m.Phases, func(a, b profile.Phase) int { return cmp.Compare(a.StartS, b.StartS) })
 	return m.Run
 }
 
+// capped keeps the merged run within what a reader takes.
+func (m *merger) capped(names map[string]bool, most int, what string) []string {
+	if len(names) > most {
+		m.note(fmt.Sprintf("of %d %s, only the first %d by name are given; totals hold them all", len(names), what, most))
+	}
+	return slices.Sorted(maps.Keys(names))[:min(len(names), most)]
+}
+
 func (m *merger) note(note string) {
-	const most = 50
-	if len(m.Notes) < most && !slices.Contains(m.Notes, note) {
+	if !slices.Contains(m.Notes, note) {
 		m.Notes = append(m.Notes, note)
+	}
+}
+
+// addRanksNotes says whose each is, since it need not hold for the merged run.
+func (m *merger) addRanksNotes() {
+	const most = 50
+	var notes []string
+	whose := map[string][]string{}
+	for _, r := range m.ranks {
+		for _, note := range r.Notes {
+			if whose[note] = append(whose[note], r.name); len(whose[note]) == 1 {
+				notes = append(notes, note)
+			}
+		}
+	}
+	for _, note := range notes[:min(len(notes), most)] {
+		if len(whose[note]) == len(m.ranks) {
+			whose[note] = []string{"each rank on its own"}
+		}
+		m.note("in " + text.List(whose[note]) + ": " + note)
 	}
 }
 
@@ -141,12 +179,9 @@ func (m *merger) addRank(r *rank) {
 			m.Devices = append(m.Devices, d)
 		}
 	}
-	for _, note := range r.Notes {
-		m.note(note)
-	}
 	// Each group's first phase keeps the groups in order.
 	for _, p := range r.Phases {
-		if !slices.ContainsFunc(m.Phases, func(o profile.Phase) bool { return o.Group == p.Group }) {
+		if len(m.Phases) < maxGroups && !slices.ContainsFunc(m.Phases, func(o profile.Phase) bool { return o.Group == p.Group }) {
 			p.StartS, p.EndS = p.StartS+seconds(r.offset), p.EndS+seconds(r.offset)
 			m.Phases = append(m.Phases, p)
 		}

@@ -130,3 +130,8 @@ func BenchmarkThousandRuns(b *testing.B) {
 		testenv.Must(Paths(testenv.Must(store.Find(dir))))
 	}
 }
+
+func TestEnergyATokenNeedsEveryRanksCards(t *testing.T) {
+	run := testenv.Must(Paths([]string{fakerun.Run{Seconds: 5, Cards: 1}.Write(t), fakerun.Run{Seconds: 5}.Write(t)}))
+	testenv.Absent(t, "energy a token", run.Total.GPUs[0].JoulesPerToken)
+}

@@ -1,9 +1,6 @@
 package merge
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/scope/scope/profile"
 )
 
@@ -14,7 +11,7 @@ func (m *merger) mergeRequests() {
 			r.Sums = &profile.Sums{}
 		}
 		if r.Throughput != nil && r.Sums.Requests == nil {
-			m.note(r.name + " has no sums in its run.json, so its requests are left out")
+			m.note("requests are left out where a rank's run.json has no sums")
 		}
 		for label := range r.Sums.Labels {
 			labels[label] = true
@@ -23,7 +20,7 @@ func (m *merger) mergeRequests() {
 	m.Sums.Requests, m.Throughput = m.mergeTallies("requests", func(s *profile.Sums) *profile.Tally { return s.Requests })
 	m.Sums.Upstream, m.Upstream = m.mergeTallies("upstream", func(s *profile.Sums) *profile.Tally { return s.Upstream })
 	m.Sums.Labels, m.Labels = map[string]*profile.Tally{}, map[string]*profile.Throughput{}
-	for _, label := range slices.Sorted(maps.Keys(labels)) {
+	for _, label := range m.capped(labels, maxLabels, "labels") {
 		if sum, t := m.mergeTallies(label, func(s *profile.Sums) *profile.Tally { return s.Labels[label] }); sum != nil {
 			m.Sums.Labels[label], m.Labels[label] = sum, t
 		}
@@ -34,9 +31,10 @@ func (m *merger) mergeRequests() {
 func (m *merger) mergeTallies(name string, of func(*profile.Sums) *profile.Tally) (*profile.Tally, *profile.Throughput) {
 	var sum profile.Tally
 	var times []profile.Stretch
-	found := false
+	found, sameLimits := false, true
 	for _, r := range m.ranks {
 		if t := of(r.Sums); t != nil {
+			sameLimits = sameLimits && (!found || (t.TTFTLimit == sum.TTFTLimit && t.TPOTLimit == sum.TPOTLimit))
 			sum.Merge(t)
 			times, found = append(times, r.busyTimes(t.Wall)...), true
 		}
@@ -47,6 +45,10 @@ func (m *merger) mergeTallies(name string, of func(*profile.Sums) *profile.Tally
 	var sure bool
 	sum.Wall, sure = union(times)
 	sum.FirstTTFT, sum.FirstPrompt = 0, 0 // each rank had a first
+	if !sameLimits {
+		sum.Good, sum.TTFTLimit, sum.TPOTLimit = 0, 0, 0
+		m.note("there is no goodput: the ranks had different limits")
+	}
 	t := sum.Throughput()
 	if !sure {
 		t.OutputTokensPerS, t.Goodput, m.unknown = nil, nil, append(m.unknown, name)

@@ -53,6 +53,9 @@ func startError(name string, err error) error {
 	if errors.As(err, &lookup) {
 		err = lookup.Err
 	}
+	if _, missing := exec.LookPath(name); missing == nil && errors.Is(err, fs.ErrNotExist) {
+		return &StartError{126, fmt.Errorf("%s cannot be run: its interpreter is missing, or its #! line ends as on Windows", name)}
+	}
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
 		return &StartError{127, fmt.Errorf("%s: command not found", name)}
 	}
@@ -156,12 +159,15 @@ func (p *Process) Wait() *profile.Run {
 	return run
 }
 
+// TooBrief reports whether a command ended before its memory could be sampled.
+func TooBrief(run *profile.Run) bool { return run.DurationS*run.Sampler.HzTarget < 2 }
+
 func (p *Process) recordExit() {
 	w, exit, peak, timeout := p.w, p.exit, p.peak, p.c.Timeout
 	run := w.Report()
 	if seen := run.Total.Memory.RSSPeakBytes; peak > 0 && (seen == nil || peak > *seen) {
 		w.Recorder.Sample("", time.Now(), profile.Values{{Name: series.RSSReached, V: float64(peak)}})
-	} else if peak == 0 && run.DurationS*run.Sampler.HzTarget < 2 {
+	} else if peak == 0 && TooBrief(run) {
 		w.Note("the command ended within two samples, so its memory was seen only as it started")
 	}
 	w.Recorder.Add(profile.Record{Exit: &exit})

@@ -59,7 +59,7 @@ func Render(run *profile.Run, view *chart.View, live bool) ([]byte, error) {
 		d.Table(t)
 	}
 	d.notes(slices.Concat(s.Notes, plots.Notes))
-	d.WriteString(`<script id="data" type="application/json">` + string(data) + "</script></main>\n")
+	d.WriteString(`<script id="data" type="application/json">` + string(text.SafeJSON(data)) + "</script></main>\n")
 	d.WriteString("<!-- The charts are drawn by uPlot.\n" + uplotLicence + "\n-->\n<style>" + uplotStyle + "</style>\n")
 	d.WriteString("<script>" + uplotScript + "</script>\n<script>" + script + "</script>\n")
 	return d.End(), nil

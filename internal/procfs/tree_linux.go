@@ -1,6 +1,7 @@
 package procfs
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -39,6 +40,8 @@ type Tree struct {
 	// Self says that the root is this process, which has cheaper and finer ways
 	// to ask about its children.
 	Self bool
+	// Leader says that the root is a new process that leads its own process group.
+	Leader bool
 	// Descriptors is how many the tree may still hold open.
 	Descriptors int
 
@@ -49,6 +52,7 @@ type Tree struct {
 	walked, childless bool
 	owed              Usage // counted already, and due to show up in a parent's reaped figures
 	threads           int
+	lastPID           int
 	Totals
 }
 
@@ -115,6 +119,27 @@ func (t *Tree) adopt(pid int) {
 	t.members, t.byPID[pid] = append(t.members, m), m
 }
 
+// adoptGroup finds members of the root's group whose parents ended before a walk
+// could see them, by asking about each process id given out since the last.
+func (t *Tree) adoptGroup(root int) {
+	const most = 8192
+	data, _ := t.reader.Read(At(filepath.Join(t.proc, "loadavg")))
+	newest, ok := Column(data, 4)
+	if !ok {
+		return
+	}
+	from := cmp.Or(t.lastPID, root)
+	if t.lastPID = int(newest); from > t.lastPID { // the ids have wrapped
+		from = 0
+	}
+	for pid := max(from, t.lastPID-most) + 1; pid <= t.lastPID; pid++ {
+		// Signal 0 sends nothing, and tells a process from a thread.
+		if group, err := unix.Getpgid(pid); err == nil && group == root && unix.Tgkill(pid, pid, 0) == nil {
+			t.adopt(pid)
+		}
+	}
+}
+
 func isHelper(pid int) bool {
 	helpersMu.Lock()
 	defer helpersMu.Unlock()
@@ -165,6 +190,9 @@ func (t *Tree) Close() {
 // before it reaps, so that debt lasts one more walk; an orphan's then lapses.
 func (t *Tree) Walk(root int, elapsed int64) {
 	var used, reaped, departed Usage
+	if t.Leader {
+		t.adoptGroup(root)
+	}
 	t.Threads, t.BusyThreads, t.Unsettled, t.IOForbidden = 0, 0, false, false
 	for i := 0; i < len(t.members); i++ { //nolint:intrange // visiting a member can add more
 		m := t.members[i]

@@ -48,7 +48,7 @@ func table(data string) map[string][]string {
 func TestNamesStayText(t *testing.T) {
 	all := everyFormat(open(t, fakerun.Run{Seconds: 4, Name: fakerun.Nasty}))
 	for format, out := range all {
-		if strings.Contains(out, "\x1b") || strings.Contains(out, "\n# h") {
+		if strings.ContainsAny(out, "\x1b\u009b") || strings.Contains(out, "\n# h") {
 			t.Errorf("%s holds a control character of the name", format)
 		}
 	}

@@ -1,10 +1,15 @@
 package report
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/scope/scope/analyze"
 	"github.com/scope/scope/internal/anonymous"
 	"github.com/scope/scope/internal/chart"
 	"github.com/scope/scope/internal/page"
@@ -20,6 +25,7 @@ type Source struct {
 	recordings []string
 	filter     *anonymous.Filter
 	tell       func(string)
+	told       map[string]bool
 }
 
 // Open reads the run at path. If that takes a replay, it saves the result as
@@ -29,20 +35,32 @@ func Open(path string, tell func(string)) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{Run: run, recordings: store.Recordings(path), tell: tell}
+	s := &Source{Run: run, recordings: store.Recordings(path), tell: tell, told: map[string]bool{}}
 	if filepath.Base(path) == store.RunFile {
 		s.recordings = store.Recordings(filepath.Dir(path))
 	} else if s.recordings == nil && strings.HasSuffix(path, ".gz") {
 		s.recordings = []string{path}
 	}
 	if replayed && run.Status != profile.StatusRunning {
-		if err := s.Save(path); err != nil {
+		if err := s.replace(path); err != nil {
 			tell("read the recording, but could not save the run: " + err.Error())
 		} else {
 			tell("rebuilt " + filepath.Join(path, store.RunFile) + " from the recording")
 		}
 	}
 	return s, nil
+}
+
+// replace keeps a run.json that cannot be read: someone may have been editing it.
+func (s *Source) replace(dir string) error {
+	file := filepath.Join(dir, store.RunFile)
+	if _, err := store.ReadRun(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		s.tell(err.Error() + "; keeping it as run.json.damaged")
+		if err := os.Rename(file, file+".damaged"); err != nil {
+			return err
+		}
+	}
+	return s.Save(dir)
 }
 
 // Save writes run.json and report.html in dir.
@@ -68,10 +86,15 @@ var errOtherRun = errors.New("it is of another run")
 // scan visits the records of the run's recording, up to the run's end: that of
 // an open profile is still growing.
 func (s *Source) scan(visit func(profile.Record)) error {
-	for _, path := range s.recordings {
+	for i, path := range s.recordings {
+		foreign, last := false, i == len(s.recordings)-1
 		damage, err := store.Scan(path, func(r profile.Record) error {
-			if r.Header != nil && r.Header.ID != s.Run.ID {
+			if foreign = r.Header != nil && r.Header.ID != s.Run.ID; foreign {
 				return errOtherRun
+			}
+			if r.Checkpoint != nil {
+				visit(r)
+				r = openAt(r)
 			}
 			if r.Tick == nil || float64(r.Tick.T)/1e9 <= s.Run.DurationS {
 				s.rename(r)
@@ -79,15 +102,34 @@ func (s *Source) scan(visit func(profile.Record)) error {
 			}
 			return nil
 		})
-		if err != nil {
+		if foreign {
+			err = fmt.Errorf("%s: %w", path, errOtherRun)
+		}
+		// A kill tears the end, as does reading while it is written.
+		torn := last && (s.Run.Status == profile.StatusInterrupted || s.Run.Status == profile.StatusRunning)
+		if err != nil && last {
 			return err
 		}
-		if damage != nil && s.Run.Status == profile.StatusOK && s.tell != nil {
-			s.tell(path + ": " + damage.Error())
-			s.tell = nil // once is enough
+		if problem := cmp.Or(err, damage); problem != nil && !torn && !s.told[path] {
+			s.told[path] = true
+			s.tell("samples are missing from " + path + ": " + problem.Error())
 		}
 	}
 	return nil
+}
+
+// openAt returns a tick that opens the groups which were open at a checkpoint.
+func openAt(checkpoint profile.Record) profile.Record {
+	fold := analyze.New()
+	if fold.Add(checkpoint) != nil {
+		return profile.Record{}
+	}
+	run := fold.Run(true)
+	t := &profile.Tick{T: int64(run.DurationS * 1e9)}
+	for _, name := range run.GroupNames() {
+		t.Groups = append(t.Groups, profile.Activity{Group: name, Open: run.Groups[name].Open})
+	}
+	return profile.Record{Tick: t}
 }
 
 func (s *Source) rename(r profile.Record) {

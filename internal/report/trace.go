@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/scope/scope/internal/chart"
+	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
 
@@ -55,6 +57,9 @@ type track struct {
 }
 
 func writeTrace(w io.Writer, s *Source) error {
+	if len(s.Run.Ranks) > 0 {
+		return errors.New("a merged run keeps no times of phases or requests: export each rank")
+	}
 	c := chart.New(tracePoints)
 	var requests []profile.Request
 	err := s.scan(func(r profile.Record) {
@@ -89,7 +94,7 @@ func (t *tracer) write(before string, e event) {
 	e.PID = 1
 	data, err := json.Marshal(e)
 	if t.err = cmp.Or(t.err, err); t.err == nil {
-		_, t.err = t.w.Write(append([]byte(before), data...))
+		_, t.err = t.w.Write(append([]byte(before), text.SafeJSON(data)...))
 	}
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,8 @@ import (
 	"github.com/scope/scope/analyze"
 	"github.com/scope/scope/diagnose"
 	"github.com/scope/scope/internal/cgroup"
+	"github.com/scope/scope/internal/jsonlimit"
+	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
 
@@ -27,7 +30,7 @@ var ErrNewer = errors.New("use a newer scope")
 // Marshal returns a run as the content of run.json.
 func Marshal(run *profile.Run) ([]byte, error) {
 	data, err := json.MarshalIndent(run, "", "  ")
-	return append(data, '\n'), err
+	return append(text.SafeJSON(data), '\n'), err
 }
 
 // Load returns the run at path: a directory, a run.json or a recording. For a
@@ -67,17 +70,25 @@ func Load(path string) (run *profile.Run, replayed bool, err error) {
 func Find(path string) (runs []string, err error) {
 	if info, err := os.Stat(path); err != nil {
 		return nil, err
-	} else if !info.IsDir() || HasRun(path) {
+	} else if !info.IsDir() {
 		return []string{path}, nil
 	}
 	entries, err := os.ReadDir(path)
+	if HasRun(path) {
+		i := slices.IndexFunc(entries, func(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), RankPrefix) })
+		if i >= 0 && exists(filepath.Join(path, RecordingFile)) {
+			return nil, fmt.Errorf("%s holds a run of its own beside %s: name the runs that you mean, such as %s or %s",
+				path, entries[i].Name(), filepath.Join(path, RankPrefix+"*"), filepath.Join(path, RunFile))
+		}
+		return []string{path}, nil
+	}
 	for _, e := range entries {
 		if dir := filepath.Join(path, e.Name()); e.Name() != previousDir && HasRun(dir) {
 			runs = append(runs, dir)
 		}
 	}
 	if err == nil && runs == nil {
-		err = fmt.Errorf("%s has no %s, and no folder with one", path, RunFile)
+		err = fmt.Errorf("%s has no %s, and no folder with one (of a sweep, name a case's folder)", path, RunFile)
 	}
 	// So that rank-2 comes before rank-10.
 	slices.SortStableFunc(runs, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
@@ -109,8 +120,11 @@ func ReadRun(path string) (*profile.Run, error) {
 	if len(data) > maxRunFile {
 		return nil, fmt.Errorf("%s is over %d MiB, which no run.json is", path, maxRunFile>>20)
 	}
+	if err := jsonlimit.Check(data); err != nil {
+		return nil, fmt.Errorf("%s is not a run.json: %w", path, err)
+	}
 	var run profile.Run
-	err = json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\uFEFF")), &run)
+	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &run)
 	switch {
 	case run.Schema != profile.Schema && strings.HasPrefix(run.Schema, "scope.run/"):
 		return nil, fmt.Errorf("%s has schema %.64q, and this scope reads %q: %w", path, run.Schema, profile.Schema, ErrNewer)

@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/scope/scope/gpu"
 	"github.com/scope/scope/internal/live"
 	"github.com/scope/scope/internal/load"
 	"github.com/scope/scope/internal/model"
@@ -91,10 +93,19 @@ func (b *builder) build(params []Param, at []int) *Case {
 		c.MemoryLimit, err = text.ParseSize(f.text(""))
 		if f.check(err); c.Command == nil {
 			f.fail("needs a command to watch")
+		} else if c.MemoryLimit < 1e6 {
+			f.fail("needs a unit, as in 8GiB")
 		}
 	}
 	if c.Model != "" {
 		top["model"].check(b.once("model "+c.Model, func() error { _, err := model.Files(c.Model); return err }))
+	}
+	if c.GPUs != nil {
+		top["gpus"].check(b.once(fmt.Sprint("gpus ", c.GPUs), func() error {
+			set, err := gpu.Open(gpu.Options{Choose: c.GPUs})
+			set.Close()
+			return err
+		}))
 	}
 	if c.Metrics != "" {
 		checkURL(top["metrics"], c.Metrics)
@@ -107,9 +118,18 @@ func (b *builder) build(params []Param, at []int) *Case {
 		top["command"].fail("is missing: a spec needs a command, or the url of a server that is up")
 	}
 	b.readWindow(c)
-	resolved, _ := yaml.Marshal(c) // its fields all marshal
-	c.digest = digest(append(resolved, prompts...))
+	c.digest = digest(append(c.identity(), prompts...))
 	return c
+}
+
+// identity leaves out time limits, which change nothing for a run that finished.
+func (c Case) identity() []byte {
+	if c.Timeout = 0; c.Server != nil {
+		server, l := *c.Server, *c.Load
+		server.ReadyTimeout, l.Timeout, c.Server, c.Load = 0, 0, &server, &l
+	}
+	data, _ := yaml.Marshal(c) // its fields all marshal
+	return data
 }
 
 func digest(data []byte) string {
@@ -136,10 +156,13 @@ func (b *builder) readCommand(c *Case) {
 	if f.given() && f.node.Kind != yaml.SequenceNode {
 		f.fail("must be a list, such as [python3, bench.py, \"{batch}\"]: it does not go through a shell")
 	}
+	names, env := b.top["env"].entries()
 	if c.Command = f.texts(); c.Command != nil {
+		if path, ok := env["PATH"]; ok && filepath.Base(c.Command[0]) == c.Command[0] {
+			c.Command[0] = findIn(path, c.Command[0])
+		}
 		f.check(b.once("program "+c.Command[0], func() error { _, err := exec.LookPath(c.Command[0]); return err }))
 	}
-	names, env := b.top["env"].entries()
 	for _, name := range names {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
 			env[name].fail("is not a variable's name")
@@ -151,4 +174,17 @@ func (b *builder) readCommand(c *Case) {
 		b.top["marks"].check(err)
 		c.marks = append(c.marks, mark)
 	}
+}
+
+// findIn looks for a program on the case's own PATH, as a shell would.
+func findIn(path field, name string) string {
+	for _, dir := range filepath.SplitList(path.text("")) {
+		if file, err := filepath.Abs(filepath.Join(dir, name)); err == nil {
+			if found, err := exec.LookPath(file); err == nil {
+				return found
+			}
+		}
+	}
+	path.fail("has no %s; variables such as $PATH are not expanded", name)
+	return name
 }

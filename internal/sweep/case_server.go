@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/url"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,9 @@ import (
 	"github.com/scope/scope/internal/live"
 	"github.com/scope/scope/internal/load"
 )
+
+// apiPath is what people paste after a server's address.
+var apiPath = regexp.MustCompile(`(/v1(/chat)?(/completions)?)?/*$`)
 
 func checkURL(f field, address string) {
 	u, err := url.Parse(strings.ReplaceAll(address, portMark, "1"))
@@ -23,7 +27,7 @@ func checkURL(f field, address string) {
 func (b *builder) readServer(c *Case) {
 	f := b.top["server"].section("url", "ready", "ready_timeout", "pid")
 	c.Server = &Server{
-		URL:   strings.TrimSuffix(strings.TrimRight(f["url"].text("http://127.0.0.1:"+portMark), "/"), "/v1"),
+		URL:   apiPath.ReplaceAllString(f["url"].text("http://127.0.0.1:"+portMark), ""),
 		Ready: "/" + strings.TrimPrefix(f["ready"].text("/health"), "/"), PID: f["pid"].integer(0, 1, 1<<31-1),
 	}
 	checkURL(f["url"], c.Server.URL)
@@ -59,7 +63,7 @@ func (b *builder) readLoad(c *Case) string {
 	if l.KeyVariable != "" && os.Getenv(l.KeyVariable) == "" {
 		f["api_key_env"].fail("must name a variable that is set")
 	}
-	if l.PromptFile == "" {
+	if !f["prompts"].given() {
 		return ""
 	}
 	file := b.promptFile(l.PromptFile)

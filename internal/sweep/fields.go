@@ -21,7 +21,6 @@ import (
 type reader struct {
 	path   string
 	params map[string]string
-	used   map[string]bool
 	err    error
 }
 
@@ -132,7 +131,7 @@ func (f field) text(otherwise string) string {
 			return name
 		}
 		value, ok := f.params[name]
-		if f.used[name] = true; !ok {
+		if !ok {
 			f.fail("%s is not one of %s; for the letters themselves, write {%[1]s}", found, strings.Join(slices.Sorted(maps.Keys(f.params)), ", "))
 		}
 		return value

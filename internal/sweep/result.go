@@ -14,6 +14,7 @@ import (
 
 	"github.com/scope/scope/internal/figures"
 	"github.com/scope/scope/internal/mask"
+	"github.com/scope/scope/internal/outside"
 	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
@@ -42,18 +43,32 @@ const (
 // A Result is the content of result.json, whose presence means that a run
 // finished. Later releases must read it: add to it, but never rename.
 type Result struct {
-	Digest  string             `json:"digest"`
-	Repeat  int                `json:"repeat"`
-	Status  Status             `json:"status"`
-	Reason  string             `json:"reason,omitempty"`
-	Verdict string             `json:"verdict,omitempty"`
-	Figures map[string]float64 `json:"figures"`
-	LogTail []string           `json:"log_tail,omitempty"`
+	Digest      string             `json:"digest"`
+	Repeat      int                `json:"repeat"`
+	Status      Status             `json:"status"`
+	Reason      string             `json:"reason,omitempty"`
+	Verdict     string             `json:"verdict,omitempty"`
+	TokenSource string             `json:"token_source,omitempty"`
+	Figures     map[string]float64 `json:"figures"`
+	LogTail     []string           `json:"log_tail,omitempty"`
 }
 
 // outOfMemory is how allocators, CUDA, ROCm and the engines say it.
 var outOfMemory = regexp.MustCompile(`(?i)out of memory|OutOfMemory|OUT_OF_(DEVICE_|HOST_)?MEMORY|bad_alloc|\bMemoryError|cannot allocate memory|can't allocate memory|` +
 	`(failed|unable) to allocate|cudaMalloc failed|ALLOC_FAILED|RESOURCE_EXHAUSTED|no available memory for the cache|available KV cache memory\b.*\bincreas|insufficient memory`)
+
+// harmless marks a line about an allocation that the program did without.
+var harmless = regexp.MustCompile(`(?i)\bwarn(ing)?\b|^\S+ W |fall(ing)? ?back|retrying`)
+
+// saysOutOfMemory returns the last such line near the end of a log. A traceback can follow it.
+func saysOutOfMemory(log []string) string {
+	for _, line := range slices.Backward(log[max(len(log)-200, 0):]) {
+		if outOfMemory.MatchString(line) && !harmless.MatchString(line) {
+			return text.Clip(strings.TrimSpace(line), 200)
+		}
+	}
+	return ""
+}
 
 // judge takes run, which is nil if nothing started, and why the sweep ended it.
 func (t *trial) judge(run *profile.Run, cause error) *Result {
@@ -62,8 +77,11 @@ func (t *trial) judge(run *profile.Run, cause error) *Result {
 		if errors.Is(cause, errExited) {
 			cause = t.exitError(run)
 		}
-		if cause = cmp.Or(t.overLimit(run), cause); cause == nil && run.Status != profile.StatusOK {
+		if cause = cmp.Or(t.dog.overLimit(run), cause); cause == nil && run.Status != profile.StatusOK {
 			cause = errors.New(run.Error)
+		}
+		if cause == nil && t.Load != nil && run.Window.Tokens == nil {
+			cause = errors.New("the server's replies had no tokens")
 		}
 		r.measure(run, cause == nil)
 	}
@@ -72,13 +90,13 @@ func (t *trial) judge(run *profile.Run, cause error) *Result {
 	}
 	log := t.endOfLog()
 	r.Status, r.Reason, r.LogTail = OutOfMemory, mask.Error(cause), log[max(len(log)-keptLines, 0):]
-	switch said := slices.IndexFunc(log, outOfMemory.MatchString); {
+	switch said := saysOutOfMemory(log); {
 	case errors.Is(cause, errMemory):
 		r.Reason = strings.TrimPrefix(r.Reason, errMemory.Error()+": ")
 	case run != nil && run.Total.Memory.OOMKills != nil && *run.Total.Memory.OOMKills > 0:
 		r.Reason = "the kernel killed it for lack of memory"
-	case said >= 0:
-		r.Reason = text.Clip(strings.TrimSpace(log[said]), 200)
+	case said != "":
+		r.Reason += ": " + said
 	default:
 		r.Status = Failed
 	}
@@ -102,19 +120,36 @@ func (r *Result) measure(run *profile.Run, whole bool) {
 			r.Figures[k.Name] = *v
 		}
 	}
+	if outside.TooBrief(run) {
+		delete(r.Figures, "rss_peak_bytes")
+	}
 	if !whole {
 		return
 	}
-	main := figures.MainGroup(run)
-	if run.Groups["serve"] != nil {
-		main = "serve"
-	} else if w := run.Window; w != nil && w.Group != "" {
-		main = w.Group
-	}
+	main := mainGroup(run)
 	r.Verdict = run.Diagnosis.Verdicts[main].Cause
 	if rate := cmp.Or(run.Group(main), &run.Total).TokensPerS; rate != nil && run.Window == nil && run.Throughput == nil {
 		r.Figures["tokens_per_s"] = *rate
 	}
+	if run.Throughput != nil {
+		r.TokenSource = run.Throughput.TokenSource
+	}
+}
+
+// mainGroup goes by names and not by times, so that it is the same in every case.
+func mainGroup(run *profile.Run) string {
+	counted := slices.DeleteFunc(run.GroupNames(), func(name string) bool { return run.Groups[name].Tokens == nil })
+	switch w := run.Window; {
+	case w != nil && w.Group != "":
+		return w.Group
+	case run.Groups["serve"] != nil:
+		return "serve"
+	case run.Groups["decode"] != nil:
+		return "decode"
+	case len(counted) == 1 && counted[0] != "prefill":
+		return counted[0]
+	}
+	return profile.TotalName
 }
 
 func (t *trial) endOfLog() (lines []string) {
@@ -155,14 +190,17 @@ func (r *Result) save(dir string) error {
 func (s *Sweep) loadResults() {
 	kept, changed := 0, 0
 	for _, c := range s.Cases {
-		for repeat := 1; repeat <= s.Repeats; repeat++ {
+		entries, _ := os.ReadDir(filepath.Join(s.Dir, c.Name)) // there may be none yet
+		for _, e := range entries {
 			var r Result
-			data, err := os.ReadFile(filepath.Join(s.runDir(c, repeat), resultFile))
+			dir := filepath.Join(s.Dir, c.Name, e.Name())
+			data, err := os.ReadFile(filepath.Join(dir, resultFile))
 			switch {
-			case err != nil || json.Unmarshal(data, &r) != nil || (s.Retry && r.Status != OK):
-			case r.Digest != c.digest || r.Repeat != repeat:
+			case err != nil || json.Unmarshal(data, &r) != nil || dir != s.runDir(c, r.Repeat):
+			case r.Digest != c.digest:
+				setAside(dir)
 				changed++
-			default:
+			case r.Repeat <= s.Repeats && (r.Status == OK || !s.Retry):
 				s.add(c, &r)
 				kept++
 			}
@@ -172,6 +210,14 @@ func (s *Sweep) loadResults() {
 		s.Tell(fmt.Sprintf("keeping %s from before", text.Count(kept, "finished run")))
 	}
 	if changed > 0 {
-		s.Tell(fmt.Sprintf("the spec has changed for %s; each moves to its previous/ as it runs again", text.Count(changed, "finished run")))
+		s.Tell(fmt.Sprintf("the spec has changed, so %s moved to previous/ in its folder", text.Count(changed, "finished run")))
+	}
+}
+
+// setAside moves a run to previous/, so that scope compare does not take it for a repeat.
+func setAside(dir string) {
+	if d, err := store.Claim(dir); err == nil { // otherwise the next run there says why
+		_ = os.Remove(filepath.Join(dir, resultFile))
+		d.Release()
 	}
 }

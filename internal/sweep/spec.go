@@ -15,6 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/scope/scope/internal/mask"
 	"github.com/scope/scope/internal/text"
 )
 
@@ -61,7 +62,7 @@ func parse(path string, data []byte) (*Spec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	r := &reader{path: path, used: map[string]bool{}}
+	r := &reader{path: path}
 	top := field{r, "", root, root.Line}.section(
 		"grid", "grows", "repeats", "command", "env", "timeout", "memory_limit", "model", "gpus", "marks", "metrics", "server", "load", "window")
 	s := &Spec{Repeats: top["repeats"].integer(1, 1, MaxRuns)}
@@ -90,11 +91,21 @@ func document(data []byte) (*yaml.Node, error) {
 	case errors.Is(err, io.EOF):
 		return nil, errors.New("it is empty")
 	case err != nil:
-		return nil, fmt.Errorf("%s (indent with spaces, and quote a value that holds {name} among other letters)", strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, fmt.Errorf("%s (%s)", strings.TrimPrefix(err.Error(), "yaml: "), hint(err.Error()))
 	case !errors.Is(d.Decode(&second), io.EOF) && (len(second.Content) == 0 || second.Content[0].Tag != "!!null"):
 		return nil, errors.New("it has more than one YAML document")
 	}
 	return first.Content[0], nil
+}
+
+func hint(problem string) string {
+	switch {
+	case strings.Contains(problem, "UTF"):
+		return "save the file as UTF-8"
+	case strings.Contains(problem, "escape"), strings.Contains(problem, "hexdecimal"):
+		return "put a value with backslashes in single quotes"
+	}
+	return "there or just below: indent with spaces, and quote a value that holds {name} among other letters"
 }
 
 var paramName = regexp.MustCompile(`^[A-Za-z_][\w-]{0,39}$`)
@@ -106,6 +117,12 @@ func (s *Spec) readGrid(grid, grows field) {
 		f, p := fields[name], Param{Name: name}
 		if !paramName.MatchString(name) || name == "port" || name == "dir" {
 			f.fail("a parameter's name has up to 40 letters, digits, - and _, and is not port or dir")
+		}
+		if mask.Secret(name) && strings.Contains(strings.ToLower(name), "api") {
+			f.fail("is named like a secret, and a grid's values are stored: pass it in env")
+		}
+		if f.given() && f.node.Kind == yaml.ScalarNode && f.node.Style == 0 && strings.Contains(f.raw(), ",") {
+			f.fail("write several values as [%s], or quote a single one", f.raw())
 		}
 		items := f.items()
 		if runs *= len(items); runs > MaxRuns {
@@ -134,9 +151,9 @@ func (s *Spec) readGrid(grid, grows field) {
 	}
 }
 
-// amount is NaN for a value that is not one. A negative number is not: it often means "no limit".
+// amount is NaN for a value that is not one. Nor are 0 and -1, which often mean "no limit".
 func amount(s string) float64 {
-	if n, err := strconv.ParseFloat(s, 64); err == nil && n >= 0 {
+	if n, err := strconv.ParseFloat(s, 64); err == nil && n > 0 {
 		return n
 	}
 	if n, err := text.ParseSize(s); err == nil {

@@ -41,25 +41,29 @@ func TestWrongSpecNamesLineAndKey(t *testing.T) {
 	const head = "command: [go]\n"
 	ten := fmt.Sprint("[", strings.Join(strings.Split("0123456789", ""), ","), "]\n")
 	for spec, want := range map[string]string{
-		"":                           "s.yaml: it is empty",
-		"- a":                        "s.yaml:1: the spec: must have lines",
-		"grid: {a: 1}":               "s.yaml:1: command: is missing",
-		"command: go build":          "s.yaml:1: command: must be a list",
-		"command: [no-such-program]": "s.yaml:1: command: exec: \"no-such-program\"",
-		"command:\n- go\n- '{b}'":    "s.yaml:3: command: {b} is not one of dir, port",
-		head + "\trepeats: 1":        "indent with spaces",
-		head + "---\n" + head:        "more than one YAML document",
-		head + "repeat: 2":           "s.yaml:2: repeat: there is no such key",
-		head + "repeats: 0":          "s.yaml:2: repeats: must be a whole number from 1",
-		head + head:                  "s.yaml:2: command: is given on line 1 too",
-		head + "timeout: 30":         "s.yaml:2: timeout: must be a time",
-		head + "memory_limit: lots":  "s.yaml:2: memory_limit: \"lots\" is not a size",
-		head + "grid:\n  a: []":      "s.yaml:3: grid.a: has no values",
-		head + "grid:\n  a: [1, 1]":  "s.yaml:3: grid.a: has \"1\" twice",
-		head + "grows: [a]":          "s.yaml:2: grows: \"a\" is not in the grid",
-		head + "window: {skip: 1}":   "s.yaml:2: window.measure: is missing",
-		head + "load: {}":            "server.url: give the server's address",
-		"server: {url: localhost}":   "s.yaml:1: server.url: must be a URL",
+		"":                             "s.yaml: it is empty",
+		"- a":                          "s.yaml:1: the spec: must have lines",
+		"grid: {a: 1}":                 "s.yaml:1: command: is missing",
+		"command: go build":            "s.yaml:1: command: must be a list",
+		"command: [no-such-program]":   "s.yaml:1: command: exec: \"no-such-program\"",
+		"command:\n- go\n- '{b}'":      "s.yaml:3: command: {b} is not one of dir, port",
+		head + "\trepeats: 1":          "indent with spaces",
+		head + "---\n" + head:          "more than one YAML document",
+		head + "repeat: 2":             "s.yaml:2: repeat: there is no such key",
+		head + "repeats: 0":            "s.yaml:2: repeats: must be a whole number from 1",
+		head + head:                    "s.yaml:2: command: is given on line 1 too",
+		head + "timeout: 30":           "s.yaml:2: timeout: must be a time",
+		head + "memory_limit: lots":    "s.yaml:2: memory_limit: \"lots\" is not a size",
+		head + "grid:\n  a: []":        "s.yaml:3: grid.a: has no values",
+		head + "grid:\n  a: [1, 1]":    "s.yaml:3: grid.a: has \"1\" twice",
+		head + "grid:\n  a: 1, 2":      "s.yaml:3: grid.a: write several values as [1, 2]",
+		head + "memory_limit: 8":       "s.yaml:2: memory_limit: needs a unit",
+		head + "env: {PATH: /nowhere}": "s.yaml:2: env.PATH: has no go",
+		head + "gpus: GPU-none":        "s.yaml:2: gpus:",
+		head + "grows: [a]":            "s.yaml:2: grows: \"a\" is not in the grid",
+		head + "window: {skip: 1}":     "s.yaml:2: window.measure: is missing",
+		head + "load: {}":              "server.url: give the server's address",
+		"server: {url: localhost}":     "s.yaml:1: server.url: must be a URL",
 		"server: {url: 'http://a'}\nload:\n  prompts: nowhere":                              "s.yaml:3: load.prompts: open nowhere",
 		"server: {url: 'http://a'}\nload: {rate: 1, concurrency: 1}":                        "s.yaml:2: load.rate: cannot go with",
 		"server: {url: 'http://a'}\ngrid: {n: [1, x]}\nload:\n  concurrency: '{n}'":         "s.yaml:4: load.concurrency: must be a whole number from 1 to 4096, not \"x\"",
@@ -82,11 +86,25 @@ func TestFolderNamesAreSafeAndDistinct(t *testing.T) {
 	}
 }
 
+func TestOnlyAFatalAllocationIsOutOfMemory(t *testing.T) {
+	for line, want := range map[string]bool{
+		"torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB":       true,
+		"ggml_backend_cuda_buffer_type_alloc_buffer: cudaMalloc failed: out of memory": true,
+		"warning: failed to allocate 512 MiB of pinned memory":                         false,
+		"0.00.1 W failed to allocate a host buffer":                                    false,
+		"invalid argument": false,
+	} {
+		if got := saysOutOfMemory([]string{line, "exiting"}); (got != "") != want {
+			t.Errorf("%q gave %q", line, got)
+		}
+	}
+}
+
 func FuzzSpec(f *testing.F) {
 	f.Add(goodSpec)
 	f.Add("a: &a [*a]\ngrid: *a")
 	f.Fuzz(func(t *testing.T, file string) {
-		if strings.Contains(file, "prompts") || strings.Contains(file, "model") {
+		if strings.Contains(file, "prompts") || strings.Contains(file, "model") || strings.Contains(file, "gpus") {
 			return // they name files
 		}
 		if s, err := parse("s.yaml", []byte(file)); err == nil && (len(s.Cases) == 0 || s.Plan() == "") {

@@ -16,7 +16,7 @@ import (
 // shown are the figures of the table, with their headings. The first three are plotted.
 var shown = [][2]string{
 	{"tokens_per_s", "tokens/s"}, {"rss_peak_bytes", "peak RSS"}, {"gpu_memory_peak_bytes", "peak GPU"},
-	{"steps_per_s", "steps/s"}, {"ttft_p50_ms", "TTFT p50"}, {"itl_p50_ms", "ITL p50"}, {"wall_s", "wall"},
+	{"prefill_tokens_per_s", "prefill tokens/s"}, {"steps_per_s", "steps/s"}, {"ttft_p50_ms", "TTFT p50"}, {"itl_p50_ms", "ITL p50"}, {"wall_s", "wall"},
 }
 
 // outcome is the worst result of a case's repeats.
@@ -60,6 +60,9 @@ func (s *Sweep) Summary() *summary.Summary {
 			row = append(row, text.Or(s.median(c, f[0]), figures.Named(f[0]).Format))
 		}
 		t.Rows = append(t.Rows, append(row, cmp.Or(r.Verdict, text.Absent)))
+		if note := "the server sent no token counts, so each chunk is taken as one token"; r.TokenSource == "chunks" && c.Load != nil && !slices.Contains(t.Before, note) {
+			t.Before = append(t.Before, note)
+		}
 		if r.Status == OK {
 			fitted = append(fitted, c)
 		} else if r.Status == Failed || r.Status == OutOfMemory {
@@ -67,7 +70,7 @@ func (s *Sweep) Summary() *summary.Summary {
 		}
 	}
 	if s.Repeats > 1 {
-		t.Before = []string{fmt.Sprintf("medians of up to %d repeats", s.Repeats)}
+		t.Before = append(t.Before, fmt.Sprintf("medians of up to %d repeats", s.Repeats))
 	}
 	out := &summary.Summary{Heading: summary.NewItem(fmt.Sprintf("%d of %s ran to the end", len(fitted), text.Count(len(s.Cases), "case")), s.largest(fitted), s.fastest(fitted))}
 	out.Add(t)

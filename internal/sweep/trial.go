@@ -39,6 +39,7 @@ type trial struct {
 
 	fill *strings.Replacer
 	log  *os.File
+	dog  watchdog
 }
 
 var errExited = errors.New("it exited")
@@ -53,16 +54,23 @@ func (t *trial) run(ctx context.Context) (*Result, error) {
 	cfg := &opts.Config
 	cfg.Label, cfg.Model, cfg.Sampler.GPUs, cfg.Window, cfg.Single = t.Name, t.Model, t.GPUs, t.Window, true
 
+	t.dog.Case = t.Case
 	work := t.runCommand
 	if t.Command == nil {
 		work = t.runLoad
 	}
 	run, cause := work(ctx, opts)
 	if ctx.Err() != nil {
+		if !t.hold {
+			setAside(t.dir)
+		}
 		return nil, ErrInterrupted
 	}
 	if refusal := (*load.Refusal)(nil); errors.As(cause, &refusal) {
-		fmt.Fprintf(t.log, "scope: the server answered %v: %s\n", refusal, refusal.Said)
+		t.tell(fmt.Sprintf("the server answered %v: %s", refusal, refusal.Said))
+		if outOfMemory.MatchString(refusal.Said) {
+			cause = fmt.Errorf("%w: the server said so, with %w", errMemory, refusal)
+		}
 	}
 	return t.judge(run, cause), nil
 }
@@ -120,14 +128,14 @@ func (t *trial) runCommand(ctx context.Context, opts outside.Options) (*profile.
 		<-p.Exited
 		end(errExited)
 	}()
-	w := &watchdog{Case: t.Case, session: p.Session}
+	t.dog.session = p.Session
 	stop := guard.Every(watchEvery, func() {
-		if err := w.check(); err != nil {
+		if err := t.dog.check(); err != nil {
 			end(err)
 		}
 	})
 	if t.Server != nil {
-		err = t.serve(ctx, p.Session, w)
+		err = t.serve(ctx, p.Session)
 	} else {
 		select {
 		case <-ctx.Done():
@@ -175,13 +183,13 @@ func (t *trial) runLoad(ctx context.Context, opts outside.Options) (*profile.Run
 	}
 	ctx, end := t.limit(ctx)
 	defer end(nil)
-	if err = t.serve(ctx, a.Session, &watchdog{}); err != nil {
+	if err = t.serve(ctx, a.Session); err != nil {
 		a.Fail(mask.Error(err))
 	}
 	return a.Close(), err
 }
 
-func (t *trial) serve(ctx context.Context, s *live.Session, w *watchdog) error {
+func (t *trial) serve(ctx context.Context, s *live.Session) error {
 	url := t.fill.Replace(t.Server.URL)
 	l := load.New(*t.Load, url, s.Recorder)
 	defer l.Close()
@@ -198,7 +206,7 @@ func (t *trial) serve(ctx context.Context, s *live.Session, w *watchdog) error {
 		<-ctx.Done()
 		return context.Cause(ctx)
 	}
-	w.loaded.Store(true)
+	t.dog.loaded.Store(true)
 	l.FindModel(ctx)
 	// The warm-up ends before the window opens, so that no request lies in both.
 	if t.Window.Skip > 0 {
@@ -215,7 +223,7 @@ func (t *trial) awaitReady(ctx context.Context, l *load.Load) error {
 	patience, cancel := context.WithTimeout(ctx, t.Server.ReadyTimeout)
 	defer cancel()
 	var last error
-	for {
+	for told := false; ; {
 		err := l.Ready(patience, t.Server.Ready)
 		if err == nil {
 			return nil
@@ -223,9 +231,12 @@ func (t *trial) awaitReady(ctx context.Context, l *load.Load) error {
 		if patience.Err() == nil || last == nil {
 			last = err
 		}
-		// A server that is up need not have that path.
-		if refusal := (*load.Refusal)(nil); t.Command == nil && errors.As(err, &refusal) && refusal.Status < 500 {
-			return nil
+		if refusal := (*load.Refusal)(nil); errors.As(err, &refusal) && refusal.Status < 500 && !told {
+			if t.Command == nil { // a server that is up need not have that path
+				return nil
+			}
+			t.tell(fmt.Sprintf("waiting, though %s gives %v: server.ready names the path to ask", t.Server.Ready, refusal))
+			told = true
 		}
 		if guard.Wait(readyEvery, patience.Done()) {
 			return cmp.Or(context.Cause(ctx), fmt.Errorf("the server was not ready in %v: %s gave %w", t.Server.ReadyTimeout, t.Server.Ready, last))

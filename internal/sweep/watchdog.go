@@ -34,20 +34,23 @@ type watchdog struct {
 
 	children, cpu, at float64 // at the last sign of life
 	tokens            float64
+	lastUnder         float64 // when resident memory was last within the limit
+	shared            bool    // it stayed over, and PSS did not
 }
 
 func (w *watchdog) check() error {
 	run := w.session.Snapshot()
-	if err := w.overLimit(run); err != nil || w.Server == nil {
+	if err := w.checkMemory(run); err != nil || w.Server == nil {
 		return err
 	}
 	// A dead child holds no memory, whether or not its parent has noticed.
 	children, _ := w.session.Latest(series.ChildrenRSS)
 	tokens, _ := w.session.Latest(series.Tokens)
+	open, _ := w.session.Latest(series.OpenRequests)
 	cpu, idle := *cmp.Or(run.Total.CPU.Seconds, &w.cpu), run.DurationS-w.at
 	limit := map[bool]float64{true: idleLoaded, false: idleStarting}[w.loaded.Load()]
 	switch {
-	case tokens > w.tokens:
+	case tokens > w.tokens, w.loaded.Load() && open == 0:
 		w.children = children // it manages without
 	case children >= w.children/2, cpu-w.cpu > idleCores*limit, w.Window == nil:
 		w.children = max(w.children, children)
@@ -60,15 +63,29 @@ func (w *watchdog) check() error {
 	return nil
 }
 
-// overLimit counts the pages that a tree's processes share once.
-func (c *Case) overLimit(run *profile.Run) error {
+// checkMemory gives PSS, which counts shared pages once but is read seldom, a
+// while to show that a tree is within the limit after all.
+func (w *watchdog) checkMemory(run *profile.Run) error {
+	const patience = 2 // seconds
 	m := &run.Total.Memory
-	peak := m.RSSPeakBytes
-	if m.ChildrenPeakBytes != nil && m.PSSPeakBytes != nil {
-		peak = m.PSSPeakBytes
+	if m.RSSEndBytes == nil || *m.RSSEndBytes <= w.MemoryLimit {
+		w.lastUnder = run.DurationS
+	} else if m.ChildrenPeakBytes != nil && m.PSSPeakBytes != nil {
+		if run.DurationS-w.lastUnder < patience && *m.PSSPeakBytes <= w.MemoryLimit {
+			return nil
+		}
+		w.shared = true
 	}
-	if c.MemoryLimit > 0 && peak != nil && *peak > c.MemoryLimit {
-		return fmt.Errorf("%w: %s is over the memory_limit of %s", errMemory, text.Bytes(*peak), text.Bytes(c.MemoryLimit))
+	return w.overLimit(run)
+}
+
+func (w *watchdog) overLimit(run *profile.Run) error {
+	peak := run.Total.Memory.RSSPeakBytes
+	if w.shared {
+		peak = run.Total.Memory.PSSPeakBytes
+	}
+	if w.MemoryLimit > 0 && peak != nil && *peak > w.MemoryLimit {
+		return fmt.Errorf("%w: %s is over the memory_limit of %s", errMemory, text.Bytes(*peak), text.Bytes(w.MemoryLimit))
 	}
 	return nil
 }

@@ -3,11 +3,13 @@
 package text
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Clip returns a valid UTF-8 copy of s of at most about limit bytes. Being a
@@ -124,3 +126,19 @@ func Cell(s string) string {
 
 // Exact writes v in full, with no exponent.
 func Exact(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+
+// SafeJSON escapes the control characters that encoding/json lets through.
+func SafeJSON(data []byte) []byte {
+	if bytes.IndexByte(data, 0xc2) < 0 && bytes.IndexByte(data, 0x7f) < 0 {
+		return data
+	}
+	var out []byte
+	for _, r := range string(data) {
+		if r >= 0x7f && r <= 0x9f {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return out
+}

@@ -59,6 +59,9 @@ func (r *Response) take(e *event, bare bool, arrived *Arrival) {
 	if e.holds(failure) {
 		r.fail(e.failureKind.bytes())
 	}
+	if why := e.finish.bytes(); string(why) == "abort" || string(why) == "error" { // as vLLM ends a request that it gave up
+		r.fail(why)
+	}
 	if r.Model == "" && e.model.n > 0 {
 		r.Model = string(bytes.ReplaceAll(e.model.bytes(), []byte(`\/`), []byte("/")))
 	}

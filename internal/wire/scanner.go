@@ -7,10 +7,10 @@ const maxDepth = 16
 
 // An event is what one JSON value held.
 type event struct {
-	named, filled uint32 // bits by field: its key was there; its value was not empty, null or false
-	counts        [numFields - promptTokens]int
-	kind, model   short
-	failureKind   short
+	named, filled       uint32 // bits by field: its key was there; its value was not empty, null or false
+	counts              [numFields - promptTokens]int
+	kind, model         short
+	failureKind, finish short
 }
 
 func (e *event) has(f field) bool   { return e.named&(1<<f) != 0 }
@@ -46,7 +46,7 @@ type scanner struct {
 
 func (s *scanner) reset() {
 	s.named, s.filled, s.counts = 0, 0, [len(s.counts)]int{}
-	s.kind.n, s.model.n, s.failureKind.n = 0, 0, 0
+	s.kind.n, s.model.n, s.failureKind.n, s.finish.n = 0, 0, 0, 0
 	s.depth, s.wantKey, s.inString, s.escaped, s.began, s.broken = 0, false, false, false, false, false
 }
 
@@ -128,6 +128,8 @@ func (s *scanner) beginString() {
 		s.into = &s.model
 	case s.place == failureKind:
 		s.into = &s.failureKind
+	case s.place == finishReason:
+		s.into = &s.finish
 	default:
 		return
 	}
