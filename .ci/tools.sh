@@ -1,4 +1,4 @@
-# Installs the linter and the engines under $SCOPE_TOOLS, once, and puts them on
+# Installs the linter, apidiff, the engines and a browser, once, and puts them on
 # PATH. Source it in the repository's root to run the engine tests by hand.
 SCOPE_TOOLS=${SCOPE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/scope-ci}
 
@@ -14,11 +14,15 @@ conda() {
 
 mkdir -p "$SCOPE_TOOLS/bin"
 conda llama 'llama.cpp=9222=cpu_*'
-conda torch 'python=3.12 pytorch-cpu transformers'
+conda torch 'python=3.12 pytorch-cpu transformers psutil'
 conda ollama 'ollama=0.24.0=cpu_*'
 ln -sf "$SCOPE_TOOLS"/llama/bin/llama-{server,bench} "$SCOPE_TOOLS/ollama/bin/ollama" "$SCOPE_TOOLS/bin"
-command -v perf >/dev/null || { apt-get update -qq && apt-get install -y -qq linux-perf; }
+if ! command -v perf >/dev/null || ! command -v chromium >/dev/null; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends linux-perf chromium fonts-dejavu-core >/dev/null
+fi
 GOBIN=$SCOPE_TOOLS/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+GOBIN=$SCOPE_TOOLS/bin go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 unset -f conda
 go run ./internal/fakemodel/write "$SCOPE_TOOLS/model.gguf"
 

@@ -22,7 +22,7 @@ var psutilLoop string
 const (
 	hz, slowEvery = 50, 25
 	// settle leaves each loop's start out.
-	settle = 500 * time.Millisecond
+	settle = 1500 * time.Millisecond
 )
 
 var loops = map[string]func(){

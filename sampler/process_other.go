@@ -68,4 +68,4 @@ func kernelRelease() string {
 	return release
 }
 
-func paceByKernel(time.Duration, <-chan struct{}, func()) bool { return false }
+func paceByKernel(time.Duration, <-chan struct{}, func() bool) bool { return false }

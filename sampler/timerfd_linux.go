@@ -6,36 +6,36 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/scope/scope/internal/guard"
 )
 
-// paceByKernel calls tick until stop is closed, and reports false if it cannot.
-//
-// In a process that is otherwise idle, a Go timer wakes about five threads for
-// each tick, and a timerfd one. In a busy process it would come late, so this
-// is only for watching another.
-func paceByKernel(every time.Duration, stop <-chan struct{}, tick func()) bool {
+// paceByKernel calls tick until that returns false or stop is closed. It reports
+// false if it cannot begin.
+func paceByKernel(every time.Duration, stop <-chan struct{}, tick func() bool) bool {
 	fd, err := unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_NONBLOCK|unix.TFD_CLOEXEC)
 	if err != nil {
 		return false
 	}
-	timer := os.NewFile(uintptr(fd), "timerfd")
+	timer, done := os.NewFile(uintptr(fd), "timerfd"), make(chan struct{})
 	defer timer.Close()
+	defer close(done)
 	spec := unix.NsecToTimespec(int64(every))
 	conn, err := timer.SyscallConn()
 	if err != nil || unix.TimerfdSettime(fd, 0, &unix.ItimerSpec{Interval: spec, Value: spec}, nil) != nil {
 		return false
 	}
 	go func() {
-		<-stop
-		_ = timer.SetReadDeadline(time.Now()) // it ends the Read below
+		select {
+		case <-stop:
+			_ = timer.Close() // it ends the Read below
+		case <-done:
+		}
 	}()
 	var expired uint64
-	err = conn.Read(func(fd uintptr) (done bool) {
+	return conn.Read(func(fd uintptr) (done bool) {
 		// A raw call, since an ordinary one would wake the runtime's monitor thread.
-		if _, _, errno := unix.RawSyscall(unix.SYS_READ, fd, uintptr(unsafe.Pointer(&expired)), 8); errno == 0 {
-			tick()
-		}
-		return false
-	})
-	return os.IsTimeout(err)
+		_, _, errno := unix.RawSyscall(unix.SYS_READ, fd, uintptr(unsafe.Pointer(&expired)), 8)
+		return errno == 0 && !tick()
+	}) == nil || !guard.Open(stop)
 }

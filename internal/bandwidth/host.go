@@ -158,7 +158,7 @@ func read(b []byte) error {
 func copyHalves(b []byte) error {
 	from := lines(b[:len(b)/2])
 	to := lines(b[len(b)/2:])[:len(from)]
-	for i := range from {
+	for i := range from { //nolint:staticcheck // as above
 		to[i] = from[i]
 	}
 	return nil

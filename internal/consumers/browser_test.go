@@ -111,9 +111,9 @@ func figure(title string) string {
 	return fmt.Sprintf(`[...document.querySelectorAll("figure")].find(f => f.firstChild.textContent == %q)`, title)
 }
 
-// mouse acts at a share of the way across a chart.
-func (b *tab) mouse(kind input.DispatchMouseEventType, title string, across float64, opts ...chromedp.MouseOption) {
-	at := eval[[2]float64](b, fmt.Sprintf(`(o => { o.scrollIntoView({block: "center"}); const r = o.getBoundingClientRect(); return [r.x + r.width * %v, r.y + 20] })(%s.querySelector(".u-over"))`, across, figure(title)))
+// mouse acts at a share of the way across the chart of memory.
+func (b *tab) mouse(kind input.DispatchMouseEventType, across float64, opts ...chromedp.MouseOption) {
+	at := eval[[2]float64](b, fmt.Sprintf(`(o => { o.scrollIntoView({block: "center"}); const r = o.getBoundingClientRect(); return [r.x + r.width * %v, r.y + 20] })(%s.querySelector(".u-over"))`, across, figure("Memory")))
 	b.do(chromedp.MouseEvent(kind, at[0], at[1], opts...))
 }
 

@@ -80,23 +80,23 @@ func TestHoverAndZoom(t *testing.T) {
 	b := open(t, url, 1200, "light")
 	timeAt := func(across, want float64) {
 		t.Helper()
-		b.mouse(input.DispatchMouseEventTypeMouseMoved, "Memory", across)
+		b.mouse(input.DispatchMouseEventTypeMouseMoved, across)
 		b.until(fmt.Sprintf(`Math.abs(parseFloat(%s.querySelector(".u-value").textContent) - %v) < 0.1`, figure("Disk"), want))
 	}
 	timeAt(0.525, 10.5)
 	b.until(figure("CPU, in cores") + `.querySelectorAll(".u-value")[1].textContent == "1.9"`)
 	b.until(figure("Phases") + `.querySelectorAll(".u-value")[1].textContent.match(/^stall of 400 ms.*; demo, 1.00 s/) != null`)
 
-	b.mouse(input.DispatchMouseEventTypeMouseMoved, "Memory", 0.25)
-	b.mouse(input.DispatchMouseEventTypeMousePressed, "Memory", 0.25, chromedp.ButtonLeft, chromedp.ClickCount(1))
-	b.mouse(input.DispatchMouseEventTypeMouseMoved, "Memory", 0.5, chromedp.ButtonLeft)
-	b.mouse(input.DispatchMouseEventTypeMouseReleased, "Memory", 0.5, chromedp.ButtonLeft, chromedp.ClickCount(1))
+	b.mouse(input.DispatchMouseEventTypeMouseMoved, 0.25)
+	b.mouse(input.DispatchMouseEventTypeMousePressed, 0.25, chromedp.ButtonLeft, chromedp.ClickCount(1))
+	b.mouse(input.DispatchMouseEventTypeMouseMoved, 0.5, chromedp.ButtonLeft)
+	b.mouse(input.DispatchMouseEventTypeMouseReleased, 0.5, chromedp.ButtonLeft, chromedp.ClickCount(1))
 	timeAt(0.2, 6)
 
 	eval[bool](b, `document.querySelector('[title="later"]').click(), true`)
 	timeAt(0.4, 9.5)
-	b.mouse(input.DispatchMouseEventTypeMousePressed, "Memory", 0.4, chromedp.ButtonLeft, chromedp.ClickCount(2))
-	b.mouse(input.DispatchMouseEventTypeMouseReleased, "Memory", 0.4, chromedp.ButtonLeft, chromedp.ClickCount(2))
+	b.mouse(input.DispatchMouseEventTypeMousePressed, 0.4, chromedp.ButtonLeft, chromedp.ClickCount(2))
+	b.mouse(input.DispatchMouseEventTypeMouseReleased, 0.4, chromedp.ButtonLeft, chromedp.ClickCount(2))
 	timeAt(0.1, 2)
 }
 
@@ -114,7 +114,7 @@ func TestLivePage(t *testing.T) {
 	}
 	p.Stop()
 	b.until(`document.querySelector("h1").innerText.startsWith("run: ok")`)
-	b.mouse(input.DispatchMouseEventTypeMouseMoved, "Memory", 0.5)
+	b.mouse(input.DispatchMouseEventTypeMouseMoved, 0.5)
 	b.until(figure("Phases") + `.innerText.includes("early, ")`)
 	b.screenshot()
 }

@@ -259,6 +259,10 @@ func (s *Session) end() {
 	// The pump may hold an older snapshot, which must not land after the final one.
 	guard.Wait(time.Second, s.pumped)
 	run := s.Snapshot()
-	err := cmp.Or(s.save(run), s.savePage(run))
+	var pageErr error
+	paged := guard.Go("writing the page", s.warn, func() { pageErr = s.savePage(run) })
+	err := s.save(run)
+	<-paged
+	err = cmp.Or(err, pageErr)
 	s.locked(func() { s.endErr = err })
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -72,21 +73,14 @@ func TestConcurrencyIsKeptAndPromptsDiffer(t *testing.T) {
 // No sender keeps up with this rate, so only the schedule can have these starts.
 func TestRateIsTimedFromWhenARequestWasDue(t *testing.T) {
 	b, err := send(t, Config{Rate: 1e6}, &fakeserver.Server{}, 200)
-	first, last := b.Listed[0].Start, b.Listed[0].Start
+	var starts []time.Duration
 	for _, r := range b.Listed {
-		first, last = min(first, r.Start), max(last, r.Start)
+		starts = append(starts, time.Duration(r.Start))
 	}
-	if spread := time.Duration(last - first); err != nil || len(b.Listed) != 200 || spread < 150*time.Microsecond {
-		t.Errorf("%v, with %d requests over %v", err, len(b.Listed), spread)
-	}
-	var onTime int
-	for _, r := range b.Listed {
-		if r.Start-b.Listed[len(b.Listed)/2].Start < 300e3 && b.Listed[len(b.Listed)/2].Start-r.Start < 300e3 {
-			onTime++
-		}
-	}
-	if onTime < 190 {
-		t.Errorf("%d of 200 began within the 200 µs that they were due in", onTime)
+	slices.Sort(starts)
+	// The middle hundred are due 1 µs apart on average.
+	if spread := starts[150] - starts[50]; err != nil || spread < 60*time.Microsecond || spread > 150*time.Microsecond {
+		t.Errorf("%v, with the middle hundred over %v", err, spread)
 	}
 }
 

@@ -45,6 +45,9 @@ func TestFrozenSamplesOpenWhole(t *testing.T) {
 		return object
 	}
 	for _, dir := range []string{"testdata/v1"} {
+		merged := filepath.Join(dir, "merged.json")
+		holds(t, merged, decode(testenv.Must(Marshal(testenv.Must(ReadRun(merged))))), decode(testenv.Must(os.ReadFile(merged))))
+
 		want := decode(testenv.Must(os.ReadFile(filepath.Join(dir, RunFile))))
 		check := func(run *profile.Run, err error) {
 			holds(t, dir, decode(testenv.Must(Marshal(testenv.Must(run, err)))), want)

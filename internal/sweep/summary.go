@@ -63,9 +63,10 @@ func (s *Sweep) Summary() *summary.Summary {
 		if note := "the server sent no token counts, so each chunk is taken as one token"; r.TokenSource == "chunks" && c.Load != nil && !slices.Contains(t.Before, note) {
 			t.Before = append(t.Before, note)
 		}
-		if r.Status == OK {
+		switch r.Status {
+		case OK:
 			fitted = append(fitted, c)
-		} else if r.Status == Failed || r.Status == OutOfMemory {
+		case Failed, OutOfMemory:
 			t.After = append(t.After, c.Name+": "+r.Reason)
 		}
 	}

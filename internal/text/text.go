@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 )
 
 // Clip returns a valid UTF-8 copy of s of at most about limit bytes. Being a
@@ -23,6 +22,9 @@ func Clip(s string, limit int) string {
 
 // Printable escapes whatever a terminal might obey.
 func Printable(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s
+	}
 	var b strings.Builder
 	for _, r := range s {
 		if unicode.IsGraphic(r) {
@@ -129,16 +131,18 @@ func Exact(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
 // SafeJSON escapes the control characters that encoding/json lets through.
 func SafeJSON(data []byte) []byte {
-	if bytes.IndexByte(data, 0xc2) < 0 && bytes.IndexByte(data, 0x7f) < 0 {
-		return data
-	}
+	data = bytes.ReplaceAll(data, []byte{0x7f}, []byte(`\u007f`))
 	var out []byte
-	for _, r := range string(data) {
-		if r >= 0x7f && r <= 0x9f {
-			out = fmt.Appendf(out, `\u%04x`, r)
-		} else {
-			out = utf8.AppendRune(out, r)
+	for { // in UTF-8 the others are 0xc2 and then their own value
+		i := bytes.IndexByte(data, 0xc2)
+		switch {
+		case i < 0 || i+1 == len(data):
+			return append(out, data...)
+		case data[i+1] <= 0x9f:
+			out = fmt.Appendf(append(out, data[:i]...), `\u%04x`, data[i+1])
+		default:
+			out = append(out, data[:i+2]...)
 		}
+		data = data[i+2:]
 	}
-	return out
 }

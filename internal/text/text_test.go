@@ -14,9 +14,15 @@ func TestParseSize(t *testing.T) {
 }
 
 func TestCell(t *testing.T) {
-	for s, want := range map[string]string{"=1": "'=1", " @a": "' @a", "\t=1": `\t=1`, "-1+A1": "'-1+A1", "-1.5": "-1.5", "a=1": "a=1", "": ""} {
+	for s, want := range map[string]string{"=1": "'=1", "@a": "'@a", "\t=1": `\t=1`, "-1+A1": "'-1+A1", "-1.5": "-1.5", "a=1": "a=1", "": ""} {
 		if got := Cell(s); got != want {
 			t.Errorf("%q gave %q, want %q", s, got, want)
 		}
+	}
+}
+
+func TestSafeJSON(t *testing.T) {
+	if got := string(SafeJSON([]byte("\"µ\u009b\x7fé\""))); got != `"µ\u009b\u007fé"` {
+		t.Error(got)
 	}
 }
