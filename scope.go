@@ -133,8 +133,4 @@ func (p *Profile) Fail(err error) {
 // read is called from another goroutine until Stop, or until Gauge is called
 // again with the same name. Pass nil before freeing what it reads: that call
 // waits, for up to a second, for a read under way.
-func Gauge(name string, read func() float64) {
-	if s := live.Current(); s != nil {
-		s.Sampler.Gauge(name, read)
-	}
-}
+func Gauge(name string, read func() float64) { live.Gauge(name, read) }

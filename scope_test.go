@@ -2,6 +2,7 @@ package scope_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -268,5 +269,36 @@ func TestFailThenExit(t *testing.T) {
 	testenv.Check(testenv.Child(t, "fatal", dir).Run())
 	if run := load(t, dir); run.Error != "no such model" || len(run.Phases) != 1 {
 		t.Errorf("error %q with phases %v", run.Error, run.Phases)
+	}
+}
+
+func TestRemovingAGaugeReachesAnOlderProfile(t *testing.T) {
+	simulate(t, func(*scope.Profile) {
+		var freed atomic.Bool
+		scope.Gauge("g", func() float64 {
+			if freed.Load() {
+				t.Error("the gauge was read after its removal")
+			}
+			return 1
+		})
+		defer scope.Start(t.TempDir(), scope.WithGPUs("none")).Stop()
+		scope.Gauge("g", nil)
+		freed.Store(true)
+		time.Sleep(time.Second)
+	})
+}
+
+// The reader's limits must never refuse what a program is allowed to store.
+func TestOddMetaIsReadBack(t *testing.T) {
+	run := simulate(t, func(*scope.Profile) {
+		sketchLike := map[string]string{"buckets": "1 2"}
+		nested := func(n int) json.RawMessage { return []byte(strings.Repeat("[", n) + strings.Repeat("]", n)) }
+		for range 1000 {
+			scope.Phase(strings.Repeat("<\xff", 64), scope.Meta("a", []any{sketchLike, sketchLike, sketchLike, sketchLike}),
+				scope.Meta("deep", nested(8)), scope.Meta("deeper", nested(9))).End()
+		}
+	})
+	if testenv.Mentions(t, run.Notes, "nests more than 8 deep"); len(run.Phases) != 1000 || len(run.Phases[0].Meta) != 2 {
+		t.Errorf("%d phases were read back", len(run.Phases))
 	}
 }

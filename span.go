@@ -39,7 +39,7 @@ func Group(name string) PhaseOption { return phase.Group(name) }
 func Tokens(n int) PhaseOption { return phase.Tokens(n) }
 
 // Meta stores a value with a phase, as JSON. One that cannot be encoded, or
-// that takes the phase's meta over 1 KiB, is left out with a note.
+// that nests over 8 deep or takes the phase's meta over 1 KiB, is left out with a note.
 func Meta(key string, value any) PhaseOption { return phase.Meta(key, value) }
 
 // AddTokens counts n more tokens toward the phase.

@@ -21,7 +21,11 @@ const (
 	maxSeries  = 1024
 	maxDevices = 64
 	maxLabels  = 128
-	maxNotes   = 200
+	maxGauges  = 72
+	maxName    = 300
+	// maxCardGroups bounds groups times devices, which a checkpoint's size goes by.
+	maxCardGroups = 16 * maxGroups
+	maxNotes      = 200
 )
 
 // A Fold is the running summary of a series of records. It is not safe for
@@ -96,7 +100,7 @@ func (f *Fold) Add(r profile.Record) error {
 		f.Header = *r.Header
 	case r.Host != nil:
 		f.Host = *r.Host
-	case r.Device != nil && len(f.Devices) < maxDevices:
+	case r.Device != nil && len(f.Devices) < maxDevices && len(r.Device.UUID) <= maxName:
 		f.Devices = append(f.Devices, *r.Device)
 	case r.Exit != nil:
 		f.Exit = r.Exit
@@ -219,7 +223,10 @@ func (f *Fold) restore(data []byte) error {
 	if err := json.Unmarshal(data, &s); err != nil {
 		return fmt.Errorf("reading a checkpoint: %w", err)
 	}
-	if len(s.Groups) == 0 || len(s.Groups) > maxGroups || slices.Contains(s.Groups, nil) || len(s.Series) > maxSeries || !s.Stalls.valid() {
+	if len(s.Groups) == 0 || len(s.Groups) > maxGroups || slices.Contains(s.Groups, nil) || len(s.Series) > maxSeries || !s.Stalls.valid() ||
+		len(s.Devices) > maxDevices || len(s.Phases) > maxPhases || len(s.Labels) > maxLabels || s.gaugeCount() > maxGauges ||
+		slices.ContainsFunc(s.Series, func(st stream) bool { return len(st.Name)+len(st.Source) > 2*maxName }) ||
+		slices.ContainsFunc(s.Devices, func(d profile.Device) bool { return len(d.UUID) > maxName }) {
 		return errors.New("reading a checkpoint: its groups or series are malformed")
 	}
 	f.state = s

@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -67,6 +68,9 @@ func (f *Fold) Run(live bool) *profile.Run {
 		run.Groups[g.Name] = ptr(f.figures(g, g.Tokens))
 	}
 	run.Notes = append(append([]string{}, f.Notes...), caveats(run)...)
+	if n := f.cardGroups(); n < len(f.Groups) {
+		run.Notes = append(run.Notes, fmt.Sprintf("with %d cards, only the first %d groups have figures of them", len(f.Devices), n-1))
+	}
 	return run
 }
 

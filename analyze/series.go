@@ -112,11 +112,26 @@ func (f *Fold) groupsFor(source string) []*group {
 	if strings.HasPrefix(source, series.DiskPrefix) {
 		return f.Groups[:1]
 	}
+	if strings.HasPrefix(source, series.GPUPrefix) {
+		return f.Groups[:f.cardGroups()]
+	}
 	return f.Groups
 }
 
+// cardGroups is how many groups get figures of cards.
+func (f *Fold) cardGroups() int { return min(len(f.Groups), maxCardGroups/max(len(f.Devices), 1)) }
+
+func (s *state) gaugeCount() (n int) {
+	for i := range s.Series {
+		if s.Series[i].Source == series.GaugeSource {
+			n++
+		}
+	}
+	return n
+}
+
 func (f *Fold) newSeries(source, name string, st step) {
-	if len(f.Series) >= maxSeries {
+	if len(f.Series) >= maxSeries || (source == series.GaugeSource && f.gaugeCount() >= maxGauges) {
 		return
 	}
 	i := len(f.Series)

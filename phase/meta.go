@@ -7,12 +7,13 @@ import (
 	"reflect"
 
 	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/jsonlimit"
 	"github.com/scope/scope/internal/mask"
 	"github.com/scope/scope/internal/text"
 )
 
 // maxMeta bounds the keys and encoded values of one phase.
-const maxMeta = 1024
+const maxMeta, maxMetaDepth = 1024, 8
 
 var errTooLarge = fmt.Errorf("it is cyclic, or takes the phase's meta over %d bytes", maxMeta)
 
@@ -59,6 +60,8 @@ func encodeMeta(key string, value any, room int) (raw json.RawMessage, err error
 			err = errTooLarge
 		} else if raw, err = json.Marshal(value); len(raw) > room {
 			err = errTooLarge
+		} else if jsonlimit.Depth(raw) > maxMetaDepth {
+			err = fmt.Errorf("it nests more than %d deep", maxMetaDepth)
 		}
 	})
 	return raw, errors.Join(err, panicked)

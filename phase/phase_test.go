@@ -226,3 +226,20 @@ func TestHotGroupsAcrossProcessors(t *testing.T) {
 		testenv.Mentions(t, run.Notes, "used again after its End")
 	})
 }
+
+func TestWorkAfterStopIsNotCounted(t *testing.T) {
+	r := NewRecorder(nil)
+	plain := r.Begin("plain", Tokens(5))
+	heat(r, "hot")
+	hot := r.Begin("hot", Tokens(5))
+	r.Stop()
+	for _, span := range []Span{plain, hot} {
+		span.AddTokens(1)
+		span.End()
+	}
+	for name, g := range fold(r).Groups {
+		if g.Tokens != nil || g.Open != 1 {
+			t.Errorf("%s has %+v", name, g)
+		}
+	}
+}

@@ -29,7 +29,9 @@ func (r *Recorder) replay() {
 		s.mu.Unlock()
 	}
 	for _, log := range logs {
-		r.spans.addUp(log.events[:log.n])
+		if !r.spans.stopped {
+			r.spans.addUp(log.events[:log.n])
+		}
 		log.events[log.n].at, log.n = math.MaxInt64, 0
 	}
 	if !r.spans.stopped {

@@ -177,11 +177,11 @@ func (s Span) addTokens(n int64) {
 		return
 	}
 	r.mu.Lock()
-	if s.slot.gen == s.gen {
+	if s.slot.gen != s.gen {
+		r.spans.endedTwice = true
+	} else if !r.spans.stopped {
 		r.spans.touch(s.slot.group)
 		r.spans.count(s.slot, n)
-	} else {
-		r.spans.endedTwice = true
 	}
 	r.mu.Unlock()
 }
@@ -257,7 +257,9 @@ func (s *spans) close(span Span, now int64) {
 		s.endedTwice = true
 		return
 	}
-	sl.gen++
+	if sl.gen++; s.stopped { // the clock stands still, so its tokens would raise the rate
+		return
+	}
 	g := sl.group
 	now = s.advance(now)
 	s.touch(g)

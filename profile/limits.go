@@ -13,9 +13,9 @@ import (
 // keeps: it keeps only so many notes, names and phases.
 const (
 	maxTick      = 1 << 20
-	maxSmall     = 256 << 10 // a header or a device
+	maxSmall     = 512 << 10 // a header or a device
 	maxNote      = 16 << 10
-	maxName      = 1 << 10
+	maxName      = 300
 	maxMeta      = 16 << 10
 	perMetaEntry = 32
 )

@@ -176,7 +176,7 @@ func (s *Sketch) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	// A reader bounds its memory by counting this key, so it must be spelt just so.
-	if !bytes.Contains(data, []byte(`"buckets"`)) || in.Min < 0 || in.Min > in.Max || in.Sum < 0 || in.Sum > 1e30 {
+	if !bytes.Contains(data, []byte(`"buckets":`)) || in.Min < 0 || in.Min > in.Max || in.Sum < 0 || in.Sum > 1e30 {
 		return errors.New("malformed sketch")
 	}
 	*s = Sketch{sum: in.Sum, min: in.Min, max: in.Max}

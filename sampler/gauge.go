@@ -34,13 +34,15 @@ func (s *Sampler) Gauge(name string, read func() float64) {
 	name = text.Clip(name, maxGaugeName)
 	s.mu.Lock()
 	g, known := s.gauges[name]
-	if !known && len(s.gauges) < maxGauges {
+	if !known && read != nil && len(s.gauges) < maxGauges {
 		g = &gauge{turn: make(chan struct{}, 1)}
 		s.gauges[name] = g
 	}
 	s.mu.Unlock()
 	if g == nil {
-		s.note(fmt.Sprintf("gauges past the first %d are not sampled", maxGauges))
+		if read != nil {
+			s.note(fmt.Sprintf("gauges past the first %d are not sampled", maxGauges))
+		}
 		return
 	}
 	g.read.Store(&read)

@@ -14,51 +14,69 @@ const (
 	maxObjects          = 1_000_000
 	maxValues           = 2_500_000
 	maxSketches         = 3000
-	// harmless is so short that nothing in it can take much.
-	harmless = 16 << 10
+	// Indenting takes room by the square of the depth.
+	maxDepth = 16
 )
 
 var errTooMuch = errors.New("it holds more values than scope ever writes")
 
 // Check returns an error if data has too much in it to decode.
 func Check(data []byte) error {
-	if len(data) < harmless {
-		return nil
+	c := count(data)
+	if c.deepest > maxDepth || c.shallow > maxShallow || c.objects > maxObjects || c.values > maxValues || c.sketches > maxSketches {
+		return errTooMuch
 	}
-	var depth, shallowObjects, objects, values int
-	var lists uint64 // a bit for each depth that is in one
-	object := func(depth int) {
-		if objects++; depth <= shallow {
-			shallowObjects++
-		}
+	return nil
+}
+
+// Depth returns how deeply data's lists and objects nest.
+func Depth(data []byte) int { return count(data).deepest }
+
+type counts struct{ deepest, shallow, objects, values, sketches int }
+
+func (c *counts) object(depth int) {
+	if c.objects++; depth <= shallow {
+		c.shallow++
 	}
+}
+
+func count(data []byte) (c counts) {
+	var lists uint64    // a bit for each depth that is in one
+	depth, meta := 0, 0 // a phase's meta is the user's own, and has no sketches
 	for i := 0; i < len(data); i++ {
-		switch c, inList := data[i], lists>>(depth&63)&1 == 1; c {
+		switch inList := lists>>(depth&63)&1 == 1; data[i] {
 		case '"':
+			if depth <= meta {
+				meta = 0
+			}
+			if meta == 0 && bytes.HasPrefix(data[i:], []byte(`"meta":`)) {
+				meta = depth
+			} else if meta == 0 && bytes.HasPrefix(data[i:], []byte(`"buckets":`)) {
+				c.sketches++
+			}
 			for i++; i < len(data) && data[i] != '"'; i++ {
 				if data[i] == '\\' {
 					i++
 				}
 			}
 		case ',':
-			if values++; inList { // even a null takes the room of a struct
-				object(depth + 1)
+			if c.values++; inList { // even a null takes the room of a struct
+				c.object(depth + 1)
 			}
 		case '{':
 			if depth++; !inList {
-				object(depth)
+				c.object(depth)
 			}
-			lists &^= 1 << (depth & 63)
+			lists, c.deepest = lists&^(1<<(depth&63)), max(c.deepest, depth)
 		case '[':
 			depth++
-			object(depth + 1)
-			lists |= 1 << (depth & 63)
+			c.object(depth + 1)
+			lists, c.deepest = lists|1<<(depth&63), max(c.deepest, depth)
 		case '}', ']':
-			depth--
+			if depth--; depth < meta {
+				meta = 0
+			}
 		}
 	}
-	if shallowObjects > maxShallow || objects > maxObjects || values > maxValues || bytes.Count(data, []byte(`"buckets"`)) > maxSketches {
-		return errTooMuch
-	}
-	return nil
+	return c
 }

@@ -39,6 +39,17 @@ func Current() *Session {
 	return running[len(running)-1]
 }
 
+// Gauge gives the current profile a gauge, and takes any of that name from the others.
+func Gauge(name string, read func() float64) {
+	runningMu.Lock()
+	all := slices.Clone(running)
+	runningMu.Unlock()
+	for _, s := range slices.Backward(all) {
+		s.Sampler.Gauge(name, read)
+		read = nil
+	}
+}
+
 // Enter makes s the current profile, until it stops.
 func (s *Session) Enter() {
 	runningMu.Lock()

@@ -89,6 +89,11 @@ func (r *recording) flush(last bool) {
 	}
 	if chunk.Restart = full && chunk.Whole; chunk.Restart {
 		r.size = 0
+		// Or the checkpoint alone would fill each new file.
+		if least := 8 * int64(len(chunk.Data)); r.limit < least/2 {
+			r.limit = least
+			r.add(profile.Record{Note: "the run's totals alone nearly filled the disk limit, so it was raised to " + text.Bytes(least)})
+		}
 	}
 	r.size += int64(len(chunk.Data))
 	r.journal.Append(chunk)

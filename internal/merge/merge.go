@@ -19,7 +19,8 @@ import (
 // MaxRuns is how many runs can be merged.
 const MaxRuns = 10000
 
-const maxGroups, maxLabels = 600, 128
+// These keep the merged run within what a reader takes.
+const maxGroups, maxLabels, maxCards, maxCardGroups = 600, 128, 8192, 40000
 
 // A rank is one run, placed in the merged one's time.
 type rank struct {
@@ -72,12 +73,13 @@ func Paths(paths []string) (*profile.Run, error) {
 type merger struct {
 	*profile.Run
 	ranks   []*rank
+	hasCard map[string]bool
 	unknown []string // whose rates cannot be told
 }
 
 func join(ranks []*rank) *profile.Run {
 	first := slices.MinFunc(ranks, func(a, b *rank) int { return a.StartedAt.Compare(b.StartedAt) })
-	m := &merger{ranks: ranks, Run: &profile.Run{
+	m := &merger{ranks: ranks, hasCard: map[string]bool{}, Run: &profile.Run{
 		Schema: profile.Schema, ID: fmt.Sprintf("%016x", rand.Uint64()), Tool: first.Tool, Label: first.Label, Status: profile.StatusOK,
 		StartedAt: first.StartedAt, Host: first.Host, Model: first.Model, Sampler: profile.Sampler{HzTarget: first.Sampler.HzTarget},
 		Devices: []profile.Device{}, Disks: []profile.Disk{}, Phases: []profile.Phase{},
@@ -98,7 +100,10 @@ func join(ranks []*rank) *profile.Run {
 	m.markSlowest()
 	m.mergeRequests()
 	for _, name := range m.capped(groups, maxGroups, "groups") {
-		m.Groups[name] = m.mergeGroup(name)
+		if m.Groups[name] = m.mergeGroup(name); len(groups)*len(m.Devices) > maxCardGroups {
+			m.Groups[name].GPUs = nil
+			m.note("with so many cards and groups, only the total has figures of cards")
+		}
 	}
 	m.Total = *m.mergeGroup(profile.TotalName)
 	if m.unknown != nil {
@@ -112,7 +117,6 @@ func join(ranks []*rank) *profile.Run {
 	return m.Run
 }
 
-// capped keeps the merged run within what a reader takes.
 func (m *merger) capped(names map[string]bool, most int, what string) []string {
 	if len(names) > most {
 		m.note(fmt.Sprintf("of %d %s, only the first %d by name are given; totals hold them all", len(names), what, most))
@@ -175,8 +179,10 @@ func (m *merger) addRank(r *rank) {
 	}
 	r.nameCards()
 	for _, d := range r.Devices {
-		if !slices.ContainsFunc(m.Devices, func(o profile.Device) bool { return o.UUID == d.UUID }) {
-			m.Devices = append(m.Devices, d)
+		if !m.hasCard[d.UUID] && len(m.Devices) < maxCards {
+			m.Devices, m.hasCard[d.UUID] = append(m.Devices, d), true
+		} else if !m.hasCard[d.UUID] {
+			m.note(fmt.Sprintf("only the first %d cards are given", maxCards))
 		}
 	}
 	// Each group's first phase keeps the groups in order.

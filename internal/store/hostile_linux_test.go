@@ -20,6 +20,7 @@ const readLimit = 512 << 20
 func TestMain(m *testing.M) {
 	testenv.Main(m, map[string]func([]string){"load": func(args []string) {
 		run, _, err := Load(args[0])
+		testenv.Must(Marshal(run))
 		fmt.Printf("%.0f %.200v", testenv.Status("VmHWM"), err)
 		if run != nil && len(run.Notes) > 0 {
 			fmt.Printf(" %.200s", run.Notes[len(run.Notes)-1])
@@ -56,11 +57,19 @@ func TestHostileFilesAreReadInBoundedMemory(t *testing.T) {
 	value := `"` + big[:200] + `":1`
 	tick := `{"tick":{"t":1,"values":{` + strings.Repeat(value+",", 4000) + value + "}}}"
 	for name, write := range map[string]func(io.Writer){
-		"an endless line":  many(`{"note":"`, big, 100, ""),
-		"2 GB of lines":    repeated(2500, func(int) string { return tick }),
-		"long notes":       repeated(200, func(i int) string { return fmt.Sprintf(`{"note":"%d%s"}`, i, strings.Repeat(big, 4)) }),
-		"long names":       repeated(600, func(i int) string { return fmt.Sprintf(`{"tick":{"t":1,"groups":[{"group":"%d%s"}]}}`, i, big[99:]) }),
-		"long meta":        repeated(600, func(i int) string { return fmt.Sprintf(`{"batch":{"phases":{"%d":{"meta":{"a":"%s"}}}}}`, i, big) }),
+		"an endless line": many(`{"note":"`, big, 100, ""),
+		"2 GB of lines":   repeated(2500, func(int) string { return tick }),
+		"long notes":      repeated(200, func(i int) string { return fmt.Sprintf(`{"note":"%d%s"}`, i, strings.Repeat(big, 4)) }),
+		"long names":      repeated(600, func(i int) string { return fmt.Sprintf(`{"tick":{"t":1,"groups":[{"group":"%d%s"}]}}`, i, big[99:]) }),
+		"long meta":       repeated(600, func(i int) string { return fmt.Sprintf(`{"batch":{"phases":{"%d":{"meta":{"a":"%s"}}}}}`, i, big) }),
+		"deep meta":       many(`{"batch":{"phases":{`, `"%d":{"group":"a","meta":{"a":`+strings.Repeat("[", 8000)+strings.Repeat("]", 8000)+"}}", 2, "}}}"),
+		"most meta": repeated(2000, func(i int) string {
+			return fmt.Sprintf(`{"batch":{"phases":{"%d":{"group":"a","meta":{"a":[[[[[[[[[%s1]]]]]]]]]}}}}}`, i, strings.Repeat("1,", 8000))
+		}),
+		"most gauges": func(w io.Writer) {
+			many(`{"tick":{"t":1,"groups":[`, `{"group":"%d","open":1}`, 600, "]}}")(w)
+			many(`{"tick":{"t":2,"source":"gauge","values":{`, `"%d`+strings.Repeat("<", 290)+`":1`, 1000, "}}}")(w)
+		},
 		"a million labels": many(`{"batch":{"labels":{`, `"%d":{}`, 1e6, "}}}"),
 		"most labels":      many(`{"batch":{"labels":{`, `"%d":{}`, 39000, "}}}"),
 		"most sketches":    many(`{"batch":{"durations":{`, `"%d":`+wide, 2900, "}}}"),

@@ -29,7 +29,13 @@ var ErrNewer = errors.New("use a newer scope")
 
 // Marshal returns a run as the content of run.json.
 func Marshal(run *profile.Run) ([]byte, error) {
-	data, err := json.MarshalIndent(run, "", "  ")
+	const readable = 3 << 20 // indenting a larger one would only make it larger
+	data, err := json.Marshal(run)
+	if err == nil && len(data) <= readable {
+		var indented bytes.Buffer
+		err = json.Indent(&indented, data, "", "  ")
+		data = indented.Bytes()
+	}
 	return append(text.SafeJSON(data), '\n'), err
 }
 

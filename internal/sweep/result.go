@@ -120,7 +120,7 @@ func (r *Result) measure(run *profile.Run, whole bool) {
 			r.Figures[k.Name] = *v
 		}
 	}
-	if outside.TooBrief(run) {
+	if run.Exit != nil && outside.TooBrief(run) {
 		delete(r.Figures, "rss_peak_bytes")
 	}
 	if !whole {

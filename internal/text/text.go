@@ -131,11 +131,15 @@ func Exact(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
 
 // SafeJSON escapes the control characters that encoding/json lets through.
 func SafeJSON(data []byte) []byte {
-	data = bytes.ReplaceAll(data, []byte{0x7f}, []byte(`\u007f`))
+	if bytes.IndexByte(data, 0x7f) >= 0 {
+		data = bytes.ReplaceAll(data, []byte{0x7f}, []byte(`\u007f`))
+	}
 	var out []byte
 	for { // in UTF-8 the others are 0xc2 and then their own value
 		i := bytes.IndexByte(data, 0xc2)
 		switch {
+		case i < 0 && out == nil:
+			return data
 		case i < 0 || i+1 == len(data):
 			return append(out, data...)
 		case data[i+1] <= 0x9f:
