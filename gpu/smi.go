@@ -143,7 +143,9 @@ func (p *smi) take(line string) {
 			p.cards[i].notes = []string{fmt.Sprintf("nvidia-smi has no figure on %s for %s", info.Name, strings.Join(missing, ", "))}
 		}
 	}
-	p.cards[i].values, p.cards[i].at, p.message = values, time.Now(), ""
+	// A row was read some time before it arrives, and must not count toward a phase that began since.
+	const age = 50 * time.Millisecond
+	p.cards[i].values, p.cards[i].at, p.message = values, time.Now().Add(-age), ""
 	select {
 	case p.row <- struct{}{}:
 	default:
