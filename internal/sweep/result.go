@@ -83,7 +83,7 @@ func (t *trial) judge(run *profile.Run, cause error) *Result {
 		if cause == nil && t.Load != nil && run.Window.Tokens == nil {
 			cause = errors.New("the server's replies had no tokens")
 		}
-		r.measure(run, cause == nil)
+		t.measure(r, run, cause == nil)
 	}
 	if cause == nil {
 		return r
@@ -114,13 +114,13 @@ func (t *trial) exitError(run *profile.Run) error {
 }
 
 // measure keeps only the peaks of a run that failed: its speeds are of part of the work.
-func (r *Result) measure(run *profile.Run, whole bool) {
+func (t *trial) measure(r *Result, run *profile.Run, whole bool) {
 	for _, k := range figures.OfRun {
 		if v := k.Of(run, &run.Total); v != nil && (whole || strings.HasSuffix(k.Name, "_peak_bytes")) {
 			r.Figures[k.Name] = *v
 		}
 	}
-	if run.Exit != nil && outside.TooBrief(run) {
+	if t.Server == nil && outside.TooBrief(run) {
 		delete(r.Figures, "rss_peak_bytes")
 	}
 	if !whole {
