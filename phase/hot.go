@@ -13,8 +13,8 @@ import (
 // their edges, each processor in a shard of its own, and whoever next takes the
 // lock replays the logs in the order of time.
 const (
-	// A group is hot for hotTime once it has had to wait for the lock, after hotCount
-	// phases since the last tick.
+	// A group is hot for hotTime once it has had to wait for the lock, or another is
+	// hot, after hotCount phases since the last tick.
 	hotCount = 64
 	hotTime  = 20e6
 	// A log is replayed at shortLog events if the lock is free, and at longLog in any case.
@@ -31,7 +31,7 @@ func procPin() int
 func procUnpin()
 
 type hotGroups struct {
-	until      atomic.Int64 // the latest of any group's
+	until      atomic.Int64 // when the groups that are hot cool
 	byName     atomic.Pointer[map[string]*hotGroup]
 	shards     []shard // their number is a power of two
 	_          [64]byte
@@ -78,7 +78,8 @@ func (h *hotGroups) init() {
 	h.byName.Store(&map[string]*hotGroup{})
 }
 
-// heat makes g hot from now. It needs mu.
+// heat makes g hot. All cool together, or two groups of one loop would keep each
+// other hot. It needs mu.
 func (h *hotGroups) heat(g *group, now int64) {
 	byName := *h.byName.Load()
 	for i := 0; len(byName) == 0 && i < len(h.shards); i++ { // most programs never need them
@@ -90,8 +91,10 @@ func (h *hotGroups) heat(g *group, now int64) {
 		byName[g.Group] = hot
 		h.byName.Store(&byName)
 	}
-	hot.until.Store(now + hotTime)
-	h.until.Store(now + hotTime)
+	if now >= h.until.Load() {
+		h.until.Store(now + hotTime)
+	}
+	hot.until.Store(h.until.Load())
 }
 
 // beginHot returns the zero Span unless the group is hot.

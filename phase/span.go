@@ -89,7 +89,8 @@ func (r *Recorder) begin(name string, opts []Option, now, at int64) (span Span) 
 		return Span{}
 	}
 	g := r.spans.group(groupName)
-	if contended && g.Begun >= hotCount && at == present && len(r.spans.listed) >= maxListed && g.window == nil && !r.labelled && g.Group == groupName {
+	if g.Begun >= hotCount && (contended || now < r.hot.until.Load()) &&
+		at == present && len(r.spans.listed) >= maxListed && g.window == nil && !r.labelled && g.Group == groupName {
 		r.hot.heat(g, now)
 	}
 	if g.Open == 0 && r.edge != nil && fresh && r.spans.mayRead(g, now) {
