@@ -18,8 +18,9 @@
 //	}
 //
 // Stop writes out/run.json: throughput, latency percentiles, the peaks of each
-// group of phases, and what limited each. The command "scope report out" prints
-// it, and rebuilds it from the recording if the program never reached Stop.
+// group of phases, and what limited each. out/report.html draws the same. The
+// command "scope report out" prints it, and rebuilds both from the recording if
+// the program never reached Stop.
 //
 // # The current profile
 //
