@@ -102,7 +102,7 @@ func TestCyclesLeakNothing(t *testing.T) {
 	}
 	descriptors := func() int { return len(testenv.Must(os.ReadDir("/proc/self/fd"))) }
 	cycle(0)
-	before, heap := descriptors(), liveHeap()
+	before, heap := descriptors(), testenv.LiveHeap()
 	for i := range *cycles {
 		cycle(i)
 	}
@@ -110,23 +110,16 @@ func TestCyclesLeakNothing(t *testing.T) {
 	for deadline := time.Now().Add(10 * time.Second); scopesGoroutines() != nil && time.Now().Before(deadline); {
 		runtime.Gosched()
 	}
-	left, after, grown := scopesGoroutines(), descriptors(), liveHeap()-heap
+	left, after, grown := scopesGoroutines(), descriptors(), testenv.LiveHeap()-heap
 	if t.Logf("the heap grew by %d bytes", grown); left != nil || after != before || grown > mib {
 		t.Errorf("descriptors went from %d to %d, and these are left:\n%s", before, after, strings.Join(left, "\n\n"))
 	}
 }
 
-func liveHeap() int64 {
-	runtime.GC()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int64(stats.HeapAlloc)
-}
-
 func TestTenMillionTokensAndHalfAMillionNames(t *testing.T) {
 	testenv.NoRace(t)
 	const workers, names, tokensEach = 8, 500_000, 20
-	before := liveHeap()
+	before := testenv.LiveHeap()
 	var peak int64
 	run := measure(t, func(*scope.Profile) {
 		const round = names / 25
@@ -143,7 +136,7 @@ func TestTenMillionTokensAndHalfAMillionNames(t *testing.T) {
 				})
 			}
 			all.Wait() // garbage made during a collection would count as live
-			peak = max(peak, liveHeap()-before)
+			peak = max(peak, testenv.LiveHeap()-before)
 		}
 	})
 	var count, counted int64

@@ -154,12 +154,8 @@ func (x *exchange) count() {
 	if !x.counting && a != (wire.Arrival{}) {
 		x.counting, x.selfMade = true, x.shared && x.timer.Summary().TTFTMS != nil
 	}
-	switch {
-	case x.selfMade:
-	case a.Answer > 0:
-		x.timer.Add(a.Answer + a.Other)
-	default:
-		x.timer.Reasoning(a.Other)
+	if !x.selfMade {
+		a.Tell(x.timer)
 	}
 }
 

@@ -108,18 +108,6 @@ func latency(name string, of func(*profile.Throughput) *profile.Dist, tail bool)
 	}}
 }
 
-// MainGroup names the longest group, preferring those with tokens, or else "total".
-func MainGroup(r *profile.Run) string {
-	main, best := profile.TotalName, &profile.Group{}
-	for _, name := range r.GroupNames() {
-		g := r.Groups[name]
-		if counted := g.Tokens != nil; (counted && best.Tokens == nil) || (counted == (best.Tokens != nil) && g.WallS > best.WallS) {
-			main, best = name, g
-		}
-	}
-	return main
-}
-
 // Named returns the figure of the whole run that has that name.
 func Named(name string) Kind {
 	return OfRun[slices.IndexFunc(OfRun, func(k Kind) bool { return k.Name == name })]

@@ -3,7 +3,6 @@ package live
 import (
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -38,13 +37,6 @@ func traffic(r *phase.Recorder, seconds int, gap time.Duration) {
 	}
 }
 
-func heapInUse() float64 {
-	runtime.GC()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return float64(stats.HeapAlloc)
-}
-
 // Thirty days pass on a fake clock, thinned out: one second of traffic and one
 // flush in every five minutes, and a tick every 100 s. The last five minutes
 // have traffic throughout, at a third of the speed.
@@ -53,7 +45,7 @@ func TestThirtyDays(t *testing.T) {
 	testenv.NoRace(t)
 	synctest.Test(t, func(t *testing.T) {
 		const limit, bursts = 4 << 20, 24 * 12
-		before := heapInUse()
+		before := float64(testenv.LiveHeap())
 		cfg := NewConfig(t.TempDir())
 		cfg.DiskLimit, cfg.FlushEvery = limit, 5*time.Minute
 		cfg.Sampler.FastHz, cfg.Sampler.SlowHz, cfg.Sampler.GPUs = MinHz, MinHz, []string{"none"}
@@ -70,7 +62,7 @@ func TestThirtyDays(t *testing.T) {
 			for _, file := range testenv.Must(os.ReadDir(cfg.Dir)) {
 				size += testenv.Must(file.Info()).Size()
 			}
-			heap, most = append(heap, heapInUse()-before), max(most, size)
+			heap, most = append(heap, float64(testenv.LiveHeap())-before), max(most, size)
 		}
 		s.Report()
 		traffic(s.Recorder, 300, 60*time.Millisecond)

@@ -128,20 +128,13 @@ func (l *Load) stream(ctx context.Context, body []byte, timer *phase.Timer) erro
 	}
 	defer resp.Body.Close()
 	var parser wire.Parser
-	count := func(a wire.Arrival) {
-		if a.Answer > 0 {
-			timer.Add(a.Answer + a.Other)
-		} else {
-			timer.Reasoning(a.Other)
-		}
-	}
 	// It reads to the end, so that the connection serves the next request.
 	for buf := make([]byte, 8<<10); err == nil; {
 		var n int
 		n, err = resp.Body.Read(buf)
-		count(parser.Feed(buf[:n]))
+		parser.Feed(buf[:n]).Tell(timer)
 	}
-	count(parser.Finish())
+	parser.Finish().Tell(timer)
 	timer.Usage(parser.Prompt(), parser.Output)
 	switch {
 	case parser.Failed:

@@ -155,7 +155,7 @@ func (m *merger) addRank(r *rank) {
 		Name: r.name, ID: r.ID, Hostname: r.Host.Hostname, Status: r.Status, DurationS: r.DurationS,
 		RSSPeakBytes: r.Total.Memory.RSSPeakBytes, GPUMemoryPeakBytes: figures.GPUPeak(&r.Total),
 	}
-	k.Cause = r.Diagnosis.Verdicts[figures.MainGroup(r.Run)].Cause
+	k.Cause = r.Diagnosis.Verdicts[longestGroup(r.Run)].Cause
 	if t := r.Throughput; t != nil {
 		k.OutputTokensPerS, k.DecodeTokensPerS = t.OutputTokensPerS, t.DecodeTokensPerS
 	}
@@ -243,4 +243,16 @@ func (m *merger) addDiagnosis(r *rank) {
 	const kept = 10
 	slices.SortStableFunc(d.Stalls, func(a, b profile.Stall) int { return cmp.Compare(b.GapMS, a.GapMS) })
 	d.Stalls = d.Stalls[:min(len(d.Stalls), kept)]
+}
+
+// longestGroup names the longest group, preferring those with tokens, or else "total".
+func longestGroup(r *profile.Run) string {
+	main, best := profile.TotalName, &profile.Group{}
+	for _, name := range r.GroupNames() {
+		g := r.Groups[name]
+		if counted := g.Tokens != nil; (counted && best.Tokens == nil) || (counted == (best.Tokens != nil) && g.WallS > best.WallS) {
+			main, best = name, g
+		}
+	}
+	return main
 }

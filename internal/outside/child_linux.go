@@ -31,10 +31,13 @@ type child struct {
 
 var forwarded = []os.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH}
 
-func inForeground(fd int) bool {
-	group, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
-	return err == nil && int32(group) == int32(unix.Getpgrp())
+// holds reports whether a process group has the terminal at fd.
+func holds(group, fd int) bool {
+	foreground, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
+	return err == nil && int32(foreground) == int32(group)
 }
+
+func inForeground(fd int) bool { return holds(unix.Getpgrp(), fd) }
 
 // A detached child gets neither the terminal nor scope's signals, and dies with scope.
 func startChild(cmd *exec.Cmd, detached bool) (*child, error) {
@@ -79,10 +82,7 @@ func (c *child) share() {
 }
 
 // visible reports whether the job has the terminal of standard error.
-func (c *child) visible() bool {
-	group, err := unix.IoctlGetInt(2, unix.TIOCGPGRP)
-	return inForeground(2) || (err == nil && int(int32(group)) == c.cmd.Process.Pid)
-}
+func (c *child) visible() bool { return inForeground(2) || holds(c.cmd.Process.Pid, 2) }
 
 func (c *child) signal(s unix.Signal) {
 	c.mu.Lock()
@@ -151,10 +151,7 @@ func statusOf(info *unix.Siginfo) int {
 	return int((*layout)(unsafe.Pointer(info)).status)
 }
 
-func (c *child) hasTerminal() bool {
-	group, err := unix.IoctlGetInt(c.terminal, unix.TIOCGPGRP)
-	return err == nil && int(int32(group)) == c.cmd.Process.Pid
-}
+func (c *child) hasTerminal() bool { return holds(c.cmd.Process.Pid, c.terminal) }
 
 // stopped passes Ctrl-Z on to the shell, and the shell's fg or bg back.
 func (c *child) stopped(by unix.Signal) {

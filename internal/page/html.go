@@ -46,7 +46,7 @@ func (d *Doc) End() []byte {
 // Table writes a table, which scrolls if it is wide or long.
 func (d *Doc) Table(t summary.Table) {
 	d.Printf("<section><h2>%s</h2>", t.Title)
-	d.paragraphs(t.Before)
+	d.Paragraphs(t.Before)
 	if len(t.Rows) > 0 {
 		d.Printf(`<div class="scroll" tabindex="0"><table><thead><tr>`)
 		for _, cell := range t.Header {
@@ -62,11 +62,12 @@ func (d *Doc) Table(t summary.Table) {
 		}
 		d.Printf("</tbody></table></div>")
 	}
-	d.paragraphs(t.After)
+	d.Paragraphs(t.After)
 	d.Printf("</section>\n")
 }
 
-func (d *Doc) paragraphs(lines []string) {
+// Paragraphs writes each line as one.
+func (d *Doc) Paragraphs(lines []string) {
 	for _, line := range lines {
 		d.Printf("<p>%s</p>", line)
 	}

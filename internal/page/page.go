@@ -44,7 +44,7 @@ func Render(run *profile.Run, view *chart.View, live bool) ([]byte, error) {
 	var d Doc
 	d.Begin(s.Heading.Head)
 	d.Printf(`<main data-live="%t" data-status="%s"><header class="%s"><h1>%s</h1>`, live, string(run.Status), s.Heading.Tone, s.Heading.Head)
-	d.paragraphs(s.Heading.Lines)
+	d.Paragraphs(s.Heading.Lines)
 	d.Printf(`<p class="faint">%s</p></header>`, about(run))
 	d.cards(s.Verdicts[:min(len(s.Verdicts), shownVerdicts)], plots)
 	if more := s.Verdicts[min(len(s.Verdicts), shownVerdicts):]; len(more) > 0 {
@@ -83,7 +83,7 @@ func (d *Doc) cards(items []summary.Item, p *plots) {
 			d.Printf(` style="--tone: var(--c%d)"`, i)
 		}
 		d.Printf("><h3>%s</h3>", item.Head)
-		d.paragraphs(item.Lines)
+		d.Paragraphs(item.Lines)
 		d.Printf("</article>\n")
 	}
 	d.Printf("</div>")

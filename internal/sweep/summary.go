@@ -79,14 +79,14 @@ func (s *Sweep) Summary() *summary.Summary {
 }
 
 func (s *Sweep) largest(fitted []*Case) string {
+	if len(s.tooLarge) == 0 || len(fitted) == 0 {
+		return ""
+	}
 	var names []string
 	for _, c := range fitted {
 		if !slices.ContainsFunc(fitted, func(other *Case) bool { return other != c && s.covers(other, c) }) {
 			names = append(names, c.Name)
 		}
-	}
-	if len(s.tooLarge) == 0 || names == nil {
-		return ""
 	}
 	return "the largest that fit: " + text.List(names)
 }
@@ -111,9 +111,7 @@ func (s *Sweep) writePage() error {
 	sum := s.Summary()
 	d.Begin(sum.Heading.Head)
 	d.Printf("<main><h1>%s</h1>", sum.Heading.Head)
-	for _, line := range sum.Heading.Lines {
-		d.Printf("<p>%s</p>", line)
-	}
+	d.Paragraphs(sum.Heading.Lines)
 	s.plot(&d)
 	for _, t := range sum.Tables {
 		d.Table(t)
@@ -150,9 +148,9 @@ func (s *Sweep) plot(d *page.Doc) {
 		}
 		d.Printf("</th>")
 		for _, f := range plotted {
-			if d.Printf("<td>"); s.median(c, f[0]) != nil {
-				v := *s.median(c, f[0])
-				d.Printf(`<div style="--share: %.1f%%">%s</div>`, 100*v/tops[f[0]], figures.Named(f[0]).Format(v))
+			d.Printf("<td>")
+			if v := s.median(c, f[0]); v != nil {
+				d.Printf(`<div style="--share: %.1f%%">%s</div>`, *v*100/tops[f[0]], figures.Named(f[0]).Format(*v))
 			}
 			d.Printf("</td>")
 		}

@@ -188,3 +188,11 @@ func Rerun(t testing.TB, cmd *exec.Cmd) {
 		t.Errorf("in a child process: %v", err)
 	}
 }
+
+// LiveHeap returns the bytes of Go's heap that survive a collection.
+func LiveHeap() int64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}

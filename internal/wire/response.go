@@ -11,6 +11,21 @@ type Arrival struct {
 	Other  int // reasoning and tool calls
 }
 
+// A Timer takes tokens as they arrive.
+type Timer interface {
+	Add(n int)
+	Reasoning(n int)
+}
+
+// Tell gives timer the arrival as one chunk, which is an answer if any of it is.
+func (a Arrival) Tell(timer Timer) {
+	if a.Answer > 0 {
+		timer.Add(a.Answer + a.Other)
+	} else {
+		timer.Reasoning(a.Other)
+	}
+}
+
 // A Response is what a body has said so far.
 type Response struct {
 	// Known means that it is one of the APIs that this package reads, and
