@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/testenv"
 )
 
 func TestAMDCards(t *testing.T) {

@@ -4,8 +4,7 @@ import (
 	"testing"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/clockbench"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/testenv"
 )
 
 func tokens(timer *scope.TokenTimer) func(int) {
@@ -24,22 +23,22 @@ func phases(n int) {
 
 func BenchmarkToken(b *testing.B) {
 	defer scope.Start(b.TempDir()).Stop()
-	clockbench.Run(b, tokens(scope.NewTokenTimer()))
+	inClockReads(b, tokens(scope.NewTokenTimer()))
 }
 
 func BenchmarkPhase(b *testing.B) {
 	defer scope.Start(b.TempDir()).Stop()
-	clockbench.Run(b, phases)
+	inClockReads(b, phases)
 }
 
 func BenchmarkTokenSwitchedOff(b *testing.B) {
-	clockbench.Run(b, tokens(scope.Start("").NewTokenTimer()))
+	inClockReads(b, tokens(scope.Start("").NewTokenTimer()))
 }
 
 // A timer that keeps its own summary must read the clock.
-func BenchmarkTokenWithoutProfile(b *testing.B) { clockbench.Run(b, tokens(scope.NewTokenTimer())) }
+func BenchmarkTokenWithoutProfile(b *testing.B) { inClockReads(b, tokens(scope.NewTokenTimer())) }
 
-func BenchmarkPhaseWithoutProfile(b *testing.B) { clockbench.Run(b, phases) }
+func BenchmarkPhaseWithoutProfile(b *testing.B) { inClockReads(b, phases) }
 
 func TestHotPathDoesNotAllocate(t *testing.T) {
 	testenv.NoRace(t)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/scope/scope"
 	"github.com/scope/scope/diagnose"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/testenv"
 )
 
 // TTFT is 30 ms and 0.1 ms a prompt token. Gaps are 10 ms and 0.02 ms a position,

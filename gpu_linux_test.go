@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/fakegpu"
 	"github.com/scope/scope/internal/store"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/fakegpu"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/profile"
 )
 

@@ -13,7 +13,8 @@ import (
 
 	"github.com/scope/scope"
 	"github.com/scope/scope/internal/store"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/store/replay"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/profile"
 )
 
@@ -40,7 +41,7 @@ func measure(t *testing.T, f func(*scope.Profile), opts ...scope.Option) *profil
 	}
 	written := testenv.Must(os.ReadFile(filepath.Join(dir, "run.json")))
 	validate(t, written)
-	replayed := testenv.Must(store.Marshal(testenv.Must(store.Replay(filepath.Join(dir, "samples.jsonl.gz"), false))))
+	replayed := testenv.Must(store.Marshal(testenv.Must(replay.Recording(filepath.Join(dir, "samples.jsonl.gz"), false))))
 	if !bytes.Equal(replayed, written) {
 		t.Errorf("the replay differs from run.json at %s", testenv.Diff(string(replayed), string(written)))
 	}
@@ -65,7 +66,7 @@ func validate(t *testing.T, runJSON []byte) {
 
 func load(t *testing.T, dir string) *profile.Run {
 	t.Helper()
-	run, _, err := store.Load(dir)
+	run, _, err := replay.Load(dir)
 	if err != nil {
 		t.Fatal(err)
 	}

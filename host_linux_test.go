@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/store"
-	"github.com/scope/scope/internal/testenv"
-	"github.com/scope/scope/internal/testenv/confine"
+	"github.com/scope/scope/internal/store/replay"
+	"github.com/scope/scope/internal/testkit/confine"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/profile"
 )
 
@@ -142,7 +142,7 @@ func TestSIGKILL(t *testing.T) {
 	dir := t.TempDir()
 	cmd, _, rss := startHolder(t, dir)
 	await(t, "the recording", func() bool {
-		run, _, err := store.Load(dir)
+		run, _, err := replay.Load(dir)
 		return err == nil && run.Groups["decode"] != nil && run.Groups["decode"].WallS > 0.3
 	})
 	testenv.Check(cmd.Process.Kill())

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/scope/scope/internal/fakegpu"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/fakegpu"
+	"github.com/scope/scope/internal/testkit/testenv"
 )
 
 // The outside module's programs. Each profiles into ./out.

@@ -5,22 +5,22 @@ import (
 	"time"
 
 	"github.com/scope/scope/diagnose"
-	"github.com/scope/scope/internal/live"
+	"github.com/scope/scope/internal/session"
 )
 
 // An Option configures a profile. A value out of range is replaced, with a note.
-type Option struct{ apply func(*live.Config) }
+type Option struct{ apply func(*session.Config) }
 
 // WithLabel names the run.
 func WithLabel(label string) Option {
-	return Option{func(c *live.Config) { c.Label = label }}
+	return Option{func(c *session.Config) { c.Label = label }}
 }
 
 // WithRates sets how many times a second the sampler reads: fastHz for memory,
 // CPU time and GPU gauges, and slowHz for child processes, threads, cgroups and
 // the machine. The defaults are 50 and 2, and the range is 0.01 to 1000.
 func WithRates(fastHz, slowHz float64) Option {
-	return Option{func(c *live.Config) { c.Sampler.FastHz, c.Sampler.SlowHz = fastHz, slowHz }}
+	return Option{func(c *session.Config) { c.Sampler.FastHz, c.Sampler.SlowHz = fastHz, slowHz }}
 }
 
 // WithExactPeaks makes every phase's memory peak exact on Linux. Without it, a
@@ -29,13 +29,13 @@ func WithRates(fastHz, slowHz float64) Option {
 // It resets the kernel's high-water mark, and so lowers the maximum resident
 // size that getrusage and time(1) report for the process.
 func WithExactPeaks() Option {
-	return Option{func(c *live.Config) { c.Sampler.ExactPeaks = true }}
+	return Option{func(c *session.Config) { c.Sampler.ExactPeaks = true }}
 }
 
 // WithDiskLimit caps the bytes that the run's recording takes. At the cap the
 // oldest detail is dropped; totals stay whole. The default is 256 MiB.
 func WithDiskLimit(bytes int64) Option {
-	return Option{func(c *live.Config) { c.DiskLimit = bytes }}
+	return Option{func(c *session.Config) { c.DiskLimit = bytes }}
 }
 
 // WithGPUs chooses the cards to sample: indices as nvidia-smi shows them, UUIDs
@@ -43,37 +43,37 @@ func WithDiskLimit(bytes int64) Option {
 // CUDA_VISIBLE_DEVICES. If one does not exist, [Profile.Err] lists those that
 // do, and the profile goes on without it.
 func WithGPUs(cards ...string) Option {
-	return Option{func(c *live.Config) { c.Sampler.GPUs = slices.Clone(cards) }}
+	return Option{func(c *session.Config) { c.Sampler.GPUs = slices.Clone(cards) }}
 }
 
 // WithModel names the model's file, or its folder of shards. The run then has
 // its size, how much of it was cached and, for GGUF and safetensors, the bytes
 // that each token reads. Start the profile before loading it.
 func WithModel(path string) Option {
-	return Option{func(c *live.Config) { c.Model = path }}
+	return Option{func(c *session.Config) { c.Model = path }}
 }
 
 // WithMemoryBandwidth gives the speed at which this machine reads memory. With
 // [WithModel], that sets the limit that decoding on the CPU is compared with.
 // A GPU's bandwidth is read from the card.
 func WithMemoryBandwidth(bytesPerSecond float64) Option {
-	return Option{func(c *live.Config) { c.Sampler.Bandwidth = bytesPerSecond }}
+	return Option{func(c *session.Config) { c.Sampler.Bandwidth = bytesPerSecond }}
 }
 
 // WithRules adds rules of the program's own to the diagnosis.
 func WithRules(rules ...diagnose.Rule) Option {
-	return Option{func(c *live.Config) { c.Rules = append(c.Rules, rules...) }}
+	return Option{func(c *session.Config) { c.Rules = append(c.Rules, rules...) }}
 }
 
 // WithoutRules silences the rules with these identifiers.
 func WithoutRules(ids ...string) Option {
-	return Option{func(c *live.Config) { c.Silenced = append(c.Silenced, ids...) }}
+	return Option{func(c *session.Config) { c.Silenced = append(c.Silenced, ids...) }}
 }
 
 // WithGoodput sets the limits that a request must meet to count as goodput: its
 // time to the first token, and its time for each token after. Zero is no limit.
 func WithGoodput(ttft, tpot time.Duration) Option {
-	return Option{func(c *live.Config) { c.TTFTLimit, c.TPOTLimit = ttft, tpot }}
+	return Option{func(c *session.Config) { c.TTFTLimit, c.TPOTLimit = ttft, tpot }}
 }
 
 // WithHotspots takes a Go CPU profile, as cpu.pprof, and lists each group's top
@@ -81,5 +81,5 @@ func WithGoodput(ttft, tpot time.Duration) Option {
 // place of any pprof labels of the program's own. A phase that ends on another
 // goroutine leaves its label behind. Stop takes up to 200 ms longer.
 func WithHotspots() Option {
-	return Option{func(c *live.Config) { c.Hotspots = true }}
+	return Option{func(c *session.Config) { c.Hotspots = true }}
 }

@@ -6,26 +6,14 @@ import (
 	"runtime"
 
 	"github.com/scope/scope/internal/guard"
-	"github.com/scope/scope/internal/live"
 	"github.com/scope/scope/internal/mask"
+	"github.com/scope/scope/internal/session"
 	"github.com/scope/scope/phase"
 	"github.com/scope/scope/profile"
 )
 
 // A Profile is one run being measured. The zero Profile measures nothing.
-type Profile struct {
-	session *live.Session
-	err     error // why there is no session
-}
-
-func init() {
-	live.Of = func(p any) *live.Session {
-		if p := p.(*Profile); p.active() {
-			return p.session
-		}
-		return nil
-	}
-}
+type Profile session.Handle
 
 var errOff = errors.New("scope: not recording: no directory was given")
 
@@ -37,47 +25,49 @@ var errOff = errors.New("scope: not recording: no directory was given")
 // once through log/slog, and returned by [Profile.Err] and [Profile.Stop]. If
 // dir cannot be written, [Profile.Report] still works.
 func Start(dir string, opts ...Option) *Profile {
-	p := &Profile{}
 	if dir == "" {
-		return p
+		return &Profile{}
 	}
-	cfg := live.NewConfig(dir)
+	cfg := session.NewConfig(dir)
 	for _, opt := range opts {
 		if opt.apply != nil {
 			opt.apply(&cfg)
 		}
 	}
-	if p.err = guard.Call(func() { p.session = live.Start(cfg) }); p.err != nil {
-		slog.Warn("scope: not recording: " + p.err.Error())
-		return p
+	var s *session.Session
+	err := guard.Call(func() { s = session.Start(cfg) })
+	if err != nil {
+		slog.Warn("scope: not recording: " + err.Error())
+		return (*Profile)(session.NewHandle(nil, err))
 	}
-	p.session.Enter()
-	return p
+	s.Enter()
+	return (*Profile)(session.NewHandle(s, nil))
 }
 
-func (p *Profile) active() bool { return p != nil && p.session != nil }
+func (p *Profile) session() *session.Session { return (*session.Handle)(p).Session() }
+
+func (p *Profile) startErr() error { return (*session.Handle)(p).StartErr() }
+
+func (p *Profile) active() bool { return p.session() != nil }
 
 func (p *Profile) recorder() *phase.Recorder {
 	if !p.active() {
 		return nil
 	}
-	return p.session.Recorder
+	return p.session().Recorder
 }
 
 // Stop ends the profile and writes run.json and report.html. Later calls return
 // the same result. If it runs as a panic passes, the status is "failed" and the panic
 // goes on unchanged.
 func (p *Profile) Stop() error {
-	if p == nil {
-		return nil
-	}
-	if p.session == nil {
-		return p.err
+	if !p.active() {
+		return p.startErr()
 	}
 	if panicking() {
-		p.session.Fail("the program panicked")
+		p.session().Fail("the program panicked")
 	}
-	return p.session.Stop()
+	return p.session().Stop()
 }
 
 // panicking looks at the stack, since recover would end the panic.
@@ -99,9 +89,9 @@ func panicking() bool {
 func (p *Profile) Err() error {
 	switch {
 	case p.active():
-		return p.session.Err()
-	case p != nil && p.err != nil:
-		return p.err
+		return p.session().Err()
+	case p.startErr() != nil:
+		return p.startErr()
 	}
 	return errOff
 }
@@ -111,7 +101,7 @@ func (p *Profile) Err() error {
 func (p *Profile) Report() (run *profile.Run) {
 	err := p.Err()
 	if p.active() {
-		err = guard.Call(func() { run = p.session.Report() })
+		err = guard.Call(func() { run = p.session().Report() })
 	}
 	if run == nil {
 		run = &profile.Run{Schema: profile.Schema, Notes: []string{err.Error()}}
@@ -123,8 +113,18 @@ func (p *Profile) Report() (run *profile.Run) {
 // goes on until Stop. A nil err does nothing.
 func (p *Profile) Fail(err error) {
 	if p.active() && err != nil {
-		p.session.Fail(mask.Error(err))
+		p.session().Fail(mask.Error(err))
 	}
+}
+
+// Observe calls f for each request of p that ends, until remove is called or p
+// stops. It is for exporters that need the request's context, as package
+// scopeotel does. f runs on the goroutine that ends the timer, so it must be quick.
+func (p *Profile) Observe(f phase.Observer) (remove func()) {
+	if !p.active() || f == nil {
+		return func() {}
+	}
+	return p.recorder().Observe(f)
 }
 
 // Gauge has the current profile sample one of the engine's own figures, such
@@ -133,4 +133,4 @@ func (p *Profile) Fail(err error) {
 // read is called from another goroutine until Stop, or until Gauge is called
 // again with the same name. Pass nil before freeing what it reads: that call
 // waits, for up to a second, for a read under way.
-func Gauge(name string, read func() float64) { live.Gauge(name, read) }
+func Gauge(name string, read func() float64) { session.Gauge(name, read) }

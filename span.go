@@ -4,8 +4,8 @@ import (
 	"context"
 	"runtime/pprof"
 
-	"github.com/scope/scope/internal/hotspots"
-	"github.com/scope/scope/internal/live"
+	"github.com/scope/scope/internal/session"
+	"github.com/scope/scope/internal/system/pproflabel"
 	"github.com/scope/scope/phase"
 )
 
@@ -20,7 +20,7 @@ type PhaseOption = phase.Option
 // A call into an engine can return before a GPU has done the work: end the
 // phase after reading the result, or after synchronising.
 func Phase(name string, opts ...PhaseOption) (s Span) {
-	if r := live.Recorder.Load(); r != nil {
+	if r := session.Recorder.Load(); r != nil {
 		s.span = r.Begin(name, opts...)
 	}
 	return s
@@ -51,7 +51,7 @@ func (s Span) End() { s.span.End() }
 // Mark ends the phase of the last Mark and begins the next, which suits a
 // script that does one thing after another. An empty name only ends the last.
 // So does Stop.
-func Mark(name string, opts ...PhaseOption) { live.Recorder.Load().Mark(name, opts...) }
+func Mark(name string, opts ...PhaseOption) { session.Recorder.Load().Mark(name, opts...) }
 
 // Do runs f as a phase, with the pprof label "phase" set to name, so that a
 // CPU profile can be cut the same way.
@@ -59,11 +59,11 @@ func Do(ctx context.Context, name string, f func(context.Context)) {
 	if f == nil {
 		return
 	}
-	r := live.Recorder.Load()
+	r := session.Recorder.Load()
 	defer r.Begin(name).End()
 	if r == nil || ctx == nil {
 		f(ctx)
 		return
 	}
-	pprof.Do(ctx, pprof.Labels(hotspots.Label, name), f)
+	pprof.Do(ctx, pprof.Labels(pproflabel.Key, name), f)
 }

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/report"
+	"github.com/scope/scope/internal/cli/report"
 	"github.com/scope/scope/internal/store"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/profile"
 )
 

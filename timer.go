@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/scope/scope/internal/live"
+	"github.com/scope/scope/internal/session"
 	"github.com/scope/scope/phase"
 	"github.com/scope/scope/profile"
 )
@@ -35,7 +35,7 @@ func InContext(ctx context.Context) TimerOption { return phase.InContext(ctx) }
 // NewTokenTimer starts the clock of one request in the current profile. With
 // no profile it still times the request, for [TokenTimer.Summary].
 func NewTokenTimer(opts ...TimerOption) *TokenTimer {
-	return &TokenTimer{live.Recorder.Load().NewTimer(opts...)}
+	return &TokenTimer{session.Recorder.Load().NewTimer(opts...)}
 }
 
 // NewTokenTimer starts the clock of one request in p. If p is switched off, so

@@ -2,7 +2,7 @@ package scope
 
 import (
 	"github.com/scope/scope/internal/guard"
-	"github.com/scope/scope/internal/live"
+	"github.com/scope/scope/internal/session"
 )
 
 // WithWindow measures a fixed number of steps: it skips some to warm up, and
@@ -13,7 +13,7 @@ import (
 // If a measured request fails, or [Profile.Fail] or [Profile.Stop] comes first,
 // the window has no figures, the run has failed, and Stop returns the reason.
 func WithWindow(group string, skip, measure int) Option {
-	return Option{func(c *live.Config) { c.Window = &live.Window{Group: group, Skip: skip, Measure: measure} }}
+	return Option{func(c *session.Config) { c.Window = &session.Window{Group: group, Skip: skip, Measure: measure} }}
 }
 
 // Measuring reports whether the window of [WithWindow] needs more steps. It is

@@ -24,7 +24,7 @@ fi
 GOBIN=$SCOPE_TOOLS/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 GOBIN=$SCOPE_TOOLS/bin go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 unset -f conda
-go run ./internal/fakemodel/write "$SCOPE_TOOLS/model.gguf"
+go run ./internal/testkit/fakemodel/write "$SCOPE_TOOLS/model.gguf"
 
 export SCOPE_TEST_PYTHON=$SCOPE_TOOLS/torch/bin/python
 export SCOPE_TEST_MODEL=$SCOPE_TOOLS/model.gguf

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/scope/scope/internal/series"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/profile"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/profile"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
 	"github.com/scope/scope/internal/guard"
-	"github.com/scope/scope/internal/nvmllink"
+	"github.com/scope/scope/internal/system/nvmllink"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/scope/scope/internal/guard"
-	"github.com/scope/scope/internal/procfs"
+	"github.com/scope/scope/internal/system/procfs"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
-	"github.com/scope/scope/internal/marker"
+	"github.com/scope/scope/internal/format/marker"
 	"github.com/scope/scope/internal/text"
 )
 

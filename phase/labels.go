@@ -5,7 +5,7 @@ import (
 	"runtime/pprof"
 	"unsafe"
 
-	"github.com/scope/scope/internal/hotspots"
+	"github.com/scope/scope/internal/system/pproflabel"
 )
 
 // Package pprof can set a goroutine's labels but not read them. The runtime
@@ -23,7 +23,7 @@ func (r *Recorder) LabelGoroutines() { r.labelled = true }
 
 func (s *slot) setLabels(group string) {
 	s.outer = goroutineLabels()
-	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels(hotspots.Label, group)))
+	pprof.SetGoroutineLabels(pprof.WithLabels(context.Background(), pprof.Labels(pproflabel.Key, group)))
 	s.labels = goroutineLabels()
 }
 

@@ -7,7 +7,6 @@ import (
 	"reflect"
 
 	"github.com/scope/scope/internal/guard"
-	"github.com/scope/scope/internal/jsonlimit"
 	"github.com/scope/scope/internal/mask"
 	"github.com/scope/scope/internal/text"
 )
@@ -60,7 +59,7 @@ func encodeMeta(key string, value any, room int) (raw json.RawMessage, err error
 			err = errTooLarge
 		} else if raw, err = json.Marshal(value); len(raw) > room {
 			err = errTooLarge
-		} else if jsonlimit.Depth(raw) > maxMetaDepth {
+		} else if guard.JSONDepth(raw) > maxMetaDepth {
 			err = fmt.Errorf("it nests more than %d deep", maxMetaDepth)
 		}
 	})

@@ -10,7 +10,7 @@ import (
 
 	"github.com/scope/scope/analyze"
 	"github.com/scope/scope/internal/series"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/profile"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/scope/scope/internal/marker"
+	"github.com/scope/scope/internal/format/marker"
 	"github.com/scope/scope/internal/mask"
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/internal/text"

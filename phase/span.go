@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/scope/scope/internal/marker"
+	"github.com/scope/scope/internal/format/marker"
 	"github.com/scope/scope/profile"
 )
 

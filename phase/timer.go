@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/scope/scope/internal/format/marker"
 	"github.com/scope/scope/internal/guard"
-	"github.com/scope/scope/internal/marker"
 	"github.com/scope/scope/internal/mask"
 	"github.com/scope/scope/internal/text"
 )

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/scope/scope/internal/jsonlimit"
+	"github.com/scope/scope/internal/guard"
 )
 
 // These are above what scope writes. They bound what a reader of a foreign file
@@ -23,7 +23,7 @@ const (
 var errTooLarge = errors.New("a record or a name is larger than scope ever writes")
 
 func decode(line []byte) (rec Record, err error) {
-	if err = jsonlimit.Check(line); err == nil {
+	if err = guard.CheckJSON(line); err == nil {
 		err = json.Unmarshal(line, &rec)
 	}
 	if err == nil {

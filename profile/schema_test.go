@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/testenv"
 )
 
 // A node is a JSON Schema.

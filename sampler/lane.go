@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/scope/scope/internal/cputime"
 	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/system/cputime"
 )
 
 // A lane is a goroutine that reads when the fast lane wakes it.

@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/scope/scope/internal/cgroup"
-	"github.com/scope/scope/internal/procfs"
+	"github.com/scope/scope/internal/system/cgroup"
+	"github.com/scope/scope/internal/system/procfs"
 	"github.com/scope/scope/profile"
 )
 

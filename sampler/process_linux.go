@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/scope/scope/internal/cputime"
-	"github.com/scope/scope/internal/highwater"
-	"github.com/scope/scope/internal/procfs"
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/system/cputime"
+	"github.com/scope/scope/internal/system/highwater"
+	"github.com/scope/scope/internal/system/procfs"
 	"github.com/scope/scope/profile"
 )
 

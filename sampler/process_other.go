@@ -9,7 +9,7 @@ import (
 
 	"github.com/shirou/gopsutil/v4/host"
 
-	"github.com/scope/scope/internal/portable"
+	"github.com/scope/scope/internal/system/portable"
 	"github.com/scope/scope/profile"
 )
 

@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/scope/scope/internal/cputime"
 	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/system/cputime"
 	"github.com/scope/scope/profile"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/scope/scope/analyze"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/phase"
 	"github.com/scope/scope/profile"
 )

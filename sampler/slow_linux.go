@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/scope/scope/internal/procfs"
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/system/procfs"
 	"github.com/scope/scope/profile"
 )
 

@@ -5,9 +5,9 @@ import (
 	"path"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/chart"
-	"github.com/scope/scope/internal/live"
-	"github.com/scope/scope/internal/page"
+	"github.com/scope/scope/internal/render/chart"
+	"github.com/scope/scope/internal/render/page"
+	"github.com/scope/scope/internal/session"
 	"github.com/scope/scope/internal/store"
 )
 
@@ -42,7 +42,7 @@ func debugBody(p *scope.Profile, name string) (kind string, body []byte, err err
 		return "application/json", body, err
 	}
 	var view *chart.View
-	if s := live.Of(p); s != nil {
+	if s := (*session.Handle)(p).Session(); s != nil {
 		view = s.Chart(run)
 	}
 	body, err = page.Render(run, view, true)

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/scope/scope"
+	"github.com/scope/scope/internal/format/tokenstream"
 	"github.com/scope/scope/internal/guard"
-	"github.com/scope/scope/internal/live"
-	"github.com/scope/scope/internal/wire"
+	"github.com/scope/scope/internal/session"
 )
 
 // patience is how many events a stream on an unknown route has to show that it
@@ -32,10 +32,10 @@ type exchange struct {
 	timer     *scope.TokenTimer
 	span      scope.Span
 	status    int
-	parser    *wire.Parser // nil if the body is not read
-	encoding  string       // until the first byte shows whether it is applied yet
+	parser    *tokenstream.Parser // nil if the body is not read
+	encoding  string              // until the first byte shows whether it is applied yet
 	inflater  *inflater
-	arrived   wire.Arrival
+	arrived   tokenstream.Arrival
 	unread    bool // the body is in a form that cannot be read
 	shared    bool // the program has the timer too
 	selfMade  bool // and counts the tokens itself
@@ -62,7 +62,7 @@ func begin(r *http.Request, o Option) *exchange {
 }
 
 func note(text string) {
-	if s := live.Current(); s != nil {
+	if s := session.Current(); s != nil {
 		s.Note(text)
 	}
 }
@@ -103,7 +103,7 @@ func (x *exchange) respond(status int, header http.Header) bool {
 	if status == http.StatusSwitchingProtocols || (x.route == otherRoute && !isStream(header)) {
 		return false
 	}
-	x.parser = &wire.Parser{Lines: isLines(header)}
+	x.parser = &tokenstream.Parser{Lines: isLines(header)}
 	switch encoding := strings.ToLower(header.Get("Content-Encoding")); encoding {
 	case "", "identity":
 	case "gzip", "x-gzip", "deflate":
@@ -137,21 +137,21 @@ func (x *exchange) feed(data []byte) (over bool) {
 
 func (x *exchange) parse(data []byte) { x.add(x.parser.Feed(data)) }
 
-func (x *exchange) add(a wire.Arrival) {
-	x.arrived = wire.Arrival{Answer: x.arrived.Answer + a.Answer, Other: x.arrived.Other + a.Other}
+func (x *exchange) add(a tokenstream.Arrival) {
+	x.arrived = tokenstream.Arrival{Answer: x.arrived.Answer + a.Answer, Other: x.arrived.Other + a.Other}
 }
 
 // count gives the timer what one piece held, as one arrival.
 func (x *exchange) count() {
 	a := x.arrived
-	x.arrived = wire.Arrival{}
+	x.arrived = tokenstream.Arrival{}
 	if x.route == otherRoute && x.timer == nil {
-		if x.unread = x.unread || x.ceded || (!x.parser.Known && x.parser.Events+x.parser.Skipped > patience); x.unread || a == (wire.Arrival{}) {
+		if x.unread = x.unread || x.ceded || (!x.parser.Known && x.parser.Events+x.parser.Skipped > patience); x.unread || a == (tokenstream.Arrival{}) {
 			return
 		}
 		x.startTimer()
 	}
-	if !x.counting && a != (wire.Arrival{}) {
+	if !x.counting && a != (tokenstream.Arrival{}) {
 		x.counting, x.selfMade = true, x.shared && x.timer.Summary().TTFTMS != nil
 	}
 	if !x.selfMade {
@@ -168,7 +168,7 @@ func (x *exchange) end(cause error) {
 	}
 	x.ended = true
 	x.inflater.close()
-	var r wire.Response
+	var r tokenstream.Response
 	if x.parser != nil {
 		if !x.unread {
 			x.add(x.parser.Finish())
@@ -195,7 +195,7 @@ func (x *exchange) end(cause error) {
 	}
 }
 
-func (x *exchange) outcome(r *wire.Response, cause error) error {
+func (x *exchange) outcome(r *tokenstream.Response, cause error) error {
 	switch {
 	case x.goneFirst:
 		return context.Canceled // a proxy answers a client that has gone with 502

@@ -11,7 +11,7 @@ import (
 
 	"github.com/felixge/httpsnoop"
 
-	"github.com/scope/scope/internal/live"
+	"github.com/scope/scope/internal/session"
 )
 
 var errAborted = errors.New("the handler panicked, or aborted its response")
@@ -25,7 +25,7 @@ func Handler(next http.Handler, opts ...Option) http.Handler {
 		next = http.DefaultServeMux
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if live.Recorder.Load() == nil {
+		if session.Recorder.Load() == nil {
 			next.ServeHTTP(w, r)
 			return
 		}

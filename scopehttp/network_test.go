@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/profile"
 	"github.com/scope/scope/scopehttp"
 )

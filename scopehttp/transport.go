@@ -7,7 +7,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/scope/scope/internal/live"
+	"github.com/scope/scope/internal/session"
 )
 
 // Transport times the token streams that a client reads through base. A nil
@@ -39,7 +39,7 @@ func (t *transport) CloseIdleConnections() {
 }
 
 func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	if live.Recorder.Load() == nil {
+	if session.Recorder.Load() == nil {
 		return t.next().RoundTrip(r)
 	}
 	x := begin(r, t.option)

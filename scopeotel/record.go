@@ -12,7 +12,6 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/scope/scope/internal/genai"
 	"github.com/scope/scope/profile"
 )
 
@@ -47,14 +46,14 @@ func (e *exporter) makeInstruments(m metric.Meter) (errs []error) {
 		errs = append(errs, err)
 		return h
 	}
-	e.serverDuration = seconds("gen_ai.server.request.duration", "From a request's start to its end.", genai.DurationBounds)
-	e.firstToken = seconds("gen_ai.server.time_to_first_token", "From a successful request's start to its first token.", genai.FirstTokenBounds)
-	e.perToken = seconds("gen_ai.server.time_per_output_token", "A successful request's time for each token after its first chunk.", genai.PerTokenBounds)
-	e.clientDuration = seconds("gen_ai.client.operation.duration", "From a call's start to its end.", genai.DurationBounds)
-	e.firstChunk = seconds("gen_ai.client.operation.time_to_first_chunk", "From a call's start to its first chunk with a token.", genai.DurationBounds)
+	e.serverDuration = seconds("gen_ai.server.request.duration", "From a request's start to its end.", durationBounds)
+	e.firstToken = seconds("gen_ai.server.time_to_first_token", "From a successful request's start to its first token.", firstTokenBounds)
+	e.perToken = seconds("gen_ai.server.time_per_output_token", "A successful request's time for each token after its first chunk.", perTokenBounds)
+	e.clientDuration = seconds("gen_ai.client.operation.duration", "From a call's start to its end.", durationBounds)
+	e.firstChunk = seconds("gen_ai.client.operation.time_to_first_chunk", "From a call's start to its first chunk with a token.", durationBounds)
 	var err error
 	e.usage, err = m.Int64Histogram("gen_ai.client.token.usage", metric.WithUnit("{token}"),
-		metric.WithDescription("A call's input and output tokens."), metric.WithExplicitBucketBoundaries(genai.TokenBounds...))
+		metric.WithDescription("A call's input and output tokens."), metric.WithExplicitBucketBoundaries(tokenBounds...))
 	return append(errs, err)
 }
 

@@ -18,7 +18,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/live"
 )
 
 const (
@@ -63,12 +62,8 @@ func WithLabelKey(key attribute.Key) Option { return Option{func(c *config) { c.
 func AsClient() Option { return Option{func(c *config) { c.client = true }} }
 
 // Export records each of p's requests from now on, until stop is called or p
-// stops. stop is never nil. If p is switched off, Export does nothing.
+// stops. stop is never nil. If p is switched off, nothing is recorded.
 func Export(p *scope.Profile, opts ...Option) (stop func(), err error) {
-	session := live.Of(p)
-	if session == nil {
-		return func() {}, nil
-	}
 	c := config{labelKey: modelKey, attributes: []attribute.KeyValue{operationKey.String("chat"), providerKey.String("unknown")}}
 	for _, o := range opts {
 		if o.apply != nil {
@@ -80,5 +75,5 @@ func Export(p *scope.Profile, opts ...Option) (stop func(), err error) {
 	if err := errors.Join(e.makeInstruments(meter)...); err != nil {
 		return func() {}, err
 	}
-	return session.Recorder.Observe(e.record), nil
+	return p.Observe(e.record), nil
 }

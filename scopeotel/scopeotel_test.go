@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"slices"
 	"testing"
@@ -22,7 +23,6 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/testenv"
 	"github.com/scope/scope/scopeotel"
 )
 
@@ -54,7 +54,10 @@ func export(t *testing.T, f func(context.Context), opts ...scopeotel.Option) (ma
 	synctest.Test(t, func(t *testing.T) {
 		p := scope.Start(t.TempDir(), scope.WithGPUs("none"))
 		defer p.Stop()
-		stop := testenv.Must(scopeotel.Export(p, opts...))
+		stop, err := scopeotel.Export(p, opts...)
+		if err != nil {
+			t.Fatal(err)
+		}
 		ctx, parent := tracers.Tracer("test").Start(t.Context(), "parent")
 		f(ctx)
 		stop()
@@ -62,7 +65,9 @@ func export(t *testing.T, f func(context.Context), opts ...scopeotel.Option) (ma
 		parent.End()
 	})
 	var data metricdata.ResourceMetrics
-	testenv.Check(reader.Collect(t.Context(), &data))
+	if err := reader.Collect(t.Context(), &data); err != nil {
+		t.Fatal(err)
+	}
 	metrics := map[string]metricdata.Metrics{}
 	for _, m := range data.ScopeMetrics[0].Metrics {
 		metrics[m.Name] = m
@@ -104,7 +109,9 @@ func point(t *testing.T, metrics map[string]metricdata.Metrics, want instrument,
 			t.Errorf("%s has bounds %v and attributes %v", m.Name, p.Bounds, p.Attributes.ToSlice())
 		}
 	}
-	testenv.Near(t, m.Name, &got, sum, 1e-9)
+	if math.Abs(got-sum) > 1e-9 {
+		t.Errorf("%s adds up to %v, want %v", m.Name, got, sum)
+	}
 }
 
 func TestServer(t *testing.T) {

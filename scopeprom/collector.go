@@ -13,7 +13,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/genai"
 	"github.com/scope/scope/profile"
 )
 
@@ -60,13 +59,13 @@ type histogram struct {
 
 var histograms = []histogram{
 	{describe("gen_ai_server_request_duration_seconds", "From a request's start to its end.", "label"),
-		genai.DurationBounds, func(t *profile.Tally) *profile.Sketch { return &t.Latency }},
+		durationBounds, func(t *profile.Tally) *profile.Sketch { return &t.Latency }},
 	{describe("gen_ai_server_time_to_first_token_seconds", "From a request's start to its first token.", "label"),
-		genai.FirstTokenBounds, func(t *profile.Tally) *profile.Sketch { return &t.TTFT }},
+		firstTokenBounds, func(t *profile.Tally) *profile.Sketch { return &t.TTFT }},
 	{describe("gen_ai_server_time_per_output_token_seconds", "A request's time for each token after its first chunk.", "label"),
-		genai.PerTokenBounds, func(t *profile.Tally) *profile.Sketch { return &t.TPOT }},
+		perTokenBounds, func(t *profile.Tally) *profile.Sketch { return &t.TPOT }},
 	{describe("scope_inter_token_latency_seconds", "Every gap between two chunks.", "label"),
-		genai.PerTokenBounds, func(t *profile.Tally) *profile.Sketch { return &t.ITL }},
+		perTokenBounds, func(t *profile.Tally) *profile.Sketch { return &t.ITL }},
 }
 
 func (*collector) Describe(to chan<- *prometheus.Desc) {

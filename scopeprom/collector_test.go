@@ -19,7 +19,6 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/testenv"
 	"github.com/scope/scope/scopeprom"
 )
 
@@ -67,7 +66,7 @@ func TestPrometheusReadsIt(t *testing.T) {
 		t.Errorf("the linter says %v, %v", problems, err)
 	}
 	parser := expfmt.NewTextParser(model.LegacyValidation)
-	families := testenv.Must(parser.TextToMetricFamilies(strings.NewReader(exposed)))
+	families := must(parser.TextToMetricFamilies(strings.NewReader(exposed)))
 	if got := families["scope_phases_total"].GetMetric()[0].GetLabel()[0].GetValue(); got != odd {
 		t.Errorf("the group is %q, want %q", got, odd)
 	}
@@ -99,7 +98,7 @@ func TestCountersNeverFall(t *testing.T) {
 	registry, last := prometheus.NewRegistry(), map[string]float64{}
 	registry.MustRegister(scopeprom.NewCollector(p))
 	scrape := func() {
-		for _, family := range testenv.Must(registry.Gather()) {
+		for _, family := range must(registry.Gather()) {
 			first := family.GetMetric()[0]
 			v := first.GetCounter().GetValue() + first.GetHistogram().GetSampleSum()
 			if v < last[family.GetName()] {

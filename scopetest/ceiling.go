@@ -13,9 +13,8 @@ import (
 
 	"github.com/scope/scope"
 	"github.com/scope/scope/internal/guard"
-	"github.com/scope/scope/internal/highwater"
-	"github.com/scope/scope/internal/live"
-	"github.com/scope/scope/internal/raceflag"
+	"github.com/scope/scope/internal/session"
+	"github.com/scope/scope/internal/system/highwater"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
@@ -59,7 +58,7 @@ func CheckMemory(limit int64, f func(), opts ...Option) (err error) {
 			text.Bytes(peak.rise), text.Bytes(peak.unseen)))
 	case peak.rise <= limit:
 		return nil
-	case raceflag.On && peak.goHeap <= limit && peak.rise-raceShadow*peak.allocated <= limit:
+	case raceDetector && peak.goHeap <= limit && peak.rise-raceShadow*peak.allocated <= limit:
 		return unmeasurable("peak memory", fmt.Sprintf("it rose by %s, over the limit of %s, but the race detector's own memory may account for that",
 			text.Bytes(peak.rise), text.Bytes(limit)))
 	}
@@ -122,21 +121,21 @@ func (p peak) kinds() string {
 // A phaseWatch tells which of f's phases held the peak. It uses the current
 // profile if there is one, since a new one would take that one's phases.
 type phaseWatch struct {
-	session *live.Session
+	session *session.Session
 	own     *scope.Profile
 	before  *profile.Run
 }
 
 func watchPhases(o Option) *phaseWatch {
 	w := &phaseWatch{before: &profile.Run{}}
-	if w.session = live.Current(); w.session != nil {
+	if w.session = session.Current(); w.session != nil {
 		w.before = w.session.Report()
 	} else if dir, err := os.MkdirTemp("", "scopetest-"); err == nil { // without one, the check still works
 		if !o.gpu {
 			o.cards = []string{"none"}
 		}
 		w.own = scope.Start(dir, scope.WithExactPeaks(), scope.WithGPUs(o.cards...))
-		w.session = live.Current()
+		w.session = session.Current()
 	}
 	return w
 }

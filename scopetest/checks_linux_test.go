@@ -15,10 +15,9 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/fakegpu"
-	"github.com/scope/scope/internal/live"
-	"github.com/scope/scope/internal/raceflag"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/session"
+	"github.com/scope/scope/internal/testkit/fakegpu"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/scopetest"
 )
 
@@ -101,7 +100,7 @@ func TestCeilings(t *testing.T) {
 				c.before()
 			}
 			fake := try(t, func(t testing.TB) { scopetest.MaxMemory(t, limit, c.f) })
-			if raceflag.On && len(c.want) > 1 {
+			if testenv.Race && len(c.want) > 1 {
 				c.want = []string{"over the limit"} // its shadow memory blurs the kinds
 			}
 			fake.expect(c.want...)
@@ -111,7 +110,7 @@ func TestCeilings(t *testing.T) {
 
 func TestRaceDetectorNeverCausesAFailure(t *testing.T) {
 	fake := try(t, func(t testing.TB) { scopetest.MaxMemory(t, limit, func() { fill(limit * 8 / 10); sink = nil }) })
-	if fake.failed || (fake.skipped && !raceflag.On) {
+	if fake.failed || (fake.skipped && !testenv.Race) {
 		t.Error(&fake.log)
 	}
 }
@@ -140,7 +139,7 @@ func TestAbruptEndLeavesNothingRunning(t *testing.T) {
 			t.Fatalf("%d goroutines, from %d", runtime.NumGoroutine(), goroutines)
 		}
 	}
-	if files := testenv.Must(os.ReadDir(os.TempDir())); live.Current() != nil || len(files) > 0 {
+	if files := testenv.Must(os.ReadDir(os.TempDir())); session.Current() != nil || len(files) > 0 {
 		t.Errorf("a profile, or its files, stayed: %v", files)
 	}
 }
@@ -192,11 +191,11 @@ func TestLeaks(t *testing.T) {
 				free()
 			}
 			close(release)
-			if raceflag.On && c.want != nil { // its shadow memory grows with the leak
+			if testenv.Race && c.want != nil { // its shadow memory grows with the leak
 				kind, _, _ := strings.Cut(c.want[0], " by ")
 				c.want = []string{kind}
 			}
-			if kept, frees = nil, nil; !fake.skipped || !raceflag.On || c.want != nil {
+			if kept, frees = nil, nil; !fake.skipped || !testenv.Race || c.want != nil {
 				fake.expect(c.want...)
 			}
 		})

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/scope/scope/internal/raceflag"
 	"github.com/scope/scope/internal/text"
 )
 
@@ -85,7 +84,7 @@ func hostGauges() []gauge {
 		},
 		explain: func(perCall float64, calls int) error {
 			// The race detector keeps a little for each goroutine and lock that it has seen.
-			if raceflag.On && perCall < 32*KiB {
+			if raceDetector && perCall < 32*KiB {
 				return unmeasurable("resident memory", "it keeps growing a little, but the race detector's own memory may account for that")
 			}
 			return leaked("memory outside the Go heap (C, mmap)", text.Bytes(perCall), calls)

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/scope/scope/internal/highwater"
-	"github.com/scope/scope/internal/procfs"
+	"github.com/scope/scope/internal/system/highwater"
+	"github.com/scope/scope/internal/system/procfs"
 )
 
 // self is the process's directory in /proc, by the name that profiles use for it.

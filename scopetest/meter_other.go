@@ -6,8 +6,8 @@ import (
 	"errors"
 	"os"
 
-	"github.com/scope/scope/internal/portable"
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/system/portable"
 )
 
 // A meter cannot be opened here: sampling alone would pass a brief spike.

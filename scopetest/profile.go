@@ -6,8 +6,7 @@ import (
 	"time"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/highwater"
-	"github.com/scope/scope/internal/raceflag"
+	"github.com/scope/scope/internal/system/highwater"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
@@ -68,7 +67,7 @@ func (p *Profile) MaxPeak(group string, limit int64) {
 	switch {
 	case m.RSSPeakBytes == nil:
 		p.t.Skip(unmeasurable("the peak of "+group, "no reading fell in it"))
-	case *m.RSSPeakBytes > limit && raceflag.On:
+	case *m.RSSPeakBytes > limit && raceDetector:
 		p.t.Skip(unmeasurable("the peak of "+group, "it is over the limit, but includes the race detector's own memory"))
 	case *m.RSSPeakBytes > limit:
 		size := func(n *int64) string { return text.Or(n, text.Bytes) }

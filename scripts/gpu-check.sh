@@ -11,8 +11,8 @@ cd "$(dirname "$0")/.."
 BIN=${BIN:-out/bin} OUT=${OUT:-out/gpu-check}
 
 if command -v go >/dev/null; then
-  CGO_ENABLED=1 go build -o "$BIN/check-nvml" ./internal/gpucheck
-  CGO_ENABLED=0 go build -o "$BIN/check-smi" ./internal/gpucheck
+  CGO_ENABLED=1 go build -o "$BIN/check-nvml" ./internal/testkit/gpucheck
+  CGO_ENABLED=0 go build -o "$BIN/check-smi" ./internal/testkit/gpucheck
   go build -o "$BIN/scope" ./cmd/scope
 fi
 [ "${1:-}" != build ] || exit 0

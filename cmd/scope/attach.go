@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scope/scope/internal/outside"
+	"github.com/scope/scope/internal/cli/procprofile"
 )
 
 func attachCommand() *cobra.Command {
@@ -33,7 +33,7 @@ func attachCommand() *cobra.Command {
 		}
 		ctx, stop := untilInterrupt()
 		defer stop()
-		run, err := outside.Attach(ctx, pid, duration, p.Options)
+		run, err := procprofile.Attach(ctx, pid, duration, p.Options)
 		if err == nil {
 			p.summarize(os.Stdout, run)
 		}

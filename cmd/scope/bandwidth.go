@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scope/scope/internal/bandwidth"
+	"github.com/scope/scope/internal/cli/bandwidth"
 	"github.com/scope/scope/internal/text"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scope/scope/internal/check"
+	"github.com/scope/scope/internal/cli/check"
 	"github.com/scope/scope/internal/text"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scope/scope/internal/compare"
+	"github.com/scope/scope/internal/cli/compare"
 	"github.com/scope/scope/internal/text"
 )
 

@@ -8,22 +8,22 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scope/scope/internal/live"
-	"github.com/scope/scope/internal/model"
-	"github.com/scope/scope/internal/outside"
+	"github.com/scope/scope/internal/cli/procprofile"
+	"github.com/scope/scope/internal/format/modelfile"
+	"github.com/scope/scope/internal/session"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
 
 // profileFlags are those that run and attach share.
 type profileFlags struct {
-	outside.Options
+	procprofile.Options
 	quiet     bool
 	bandwidth string
 }
 
 func addProfileFlags(cmd *cobra.Command) *profileFlags {
-	p := &profileFlags{Options: outside.Options{Config: live.NewConfig(""), Tell: warn}}
+	p := &profileFlags{Options: procprofile.Options{Config: session.NewConfig(""), Tell: warn}}
 	c, flags := &p.Config, cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&c.Dir, "output", "o", "out", "write the profile to `DIR`")
@@ -31,7 +31,7 @@ func addProfileFlags(cmd *cobra.Command) *profileFlags {
 	flags.StringVar(&c.Model, "model", "", "the model's `FILE` or folder, for its size and bytes per token")
 	flags.StringVar(&p.bandwidth, "bandwidth", "", "the `SPEED` of reading memory from scope bandwidth, such as 45GB/s, to set decoding against")
 	flags.StringSliceVar(&c.Sampler.GPUs, "gpus", nil, "`CARDS` to sample: indices, UUIDs, all or none (default: as CUDA_VISIBLE_DEVICES)")
-	flags.Float64Var(&c.Sampler.FastHz, "hz", live.DefaultFastHz, "samples a second")
+	flags.Float64Var(&c.Sampler.FastHz, "hz", session.DefaultFastHz, "samples a second")
 	flags.BoolVar(&c.Sampler.ExactPeaks, "exact-peaks", false, "make each phase's peak exact, by resetting the process's high-water mark")
 	flags.StringVar(&p.Metrics, "metrics", "", "read KV cache use and queue length from the engine's Prometheus `URL`")
 	flags.BoolVar(&p.Hotspots, "hotspots", false, "list each group's top functions, using perf")
@@ -42,8 +42,8 @@ func addProfileFlags(cmd *cobra.Command) *profileFlags {
 // check refuses what the library would mend with a note: here someone can retype it.
 func (p *profileFlags) check() error {
 	c := &p.Config
-	if hz := c.Sampler.FastHz; !(hz >= live.MinHz && hz <= live.MaxHz) {
-		return fmt.Errorf("--hz must be from %v to %v, not %v", live.MinHz, live.MaxHz, hz)
+	if hz := c.Sampler.FastHz; !(hz >= session.MinHz && hz <= session.MaxHz) {
+		return fmt.Errorf("--hz must be from %v to %v, not %v", session.MinHz, session.MaxHz, hz)
 	}
 	if c.Dir == "" {
 		return errors.New("--output needs a directory")
@@ -55,7 +55,7 @@ func (p *profileFlags) check() error {
 		}
 	}
 	if c.Model != "" {
-		if _, err := model.Files(c.Model); err != nil {
+		if _, err := modelfile.Files(c.Model); err != nil {
 			return fmt.Errorf("--model: %w", err)
 		}
 	}

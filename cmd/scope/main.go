@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scope/scope/internal/live"
+	"github.com/scope/scope/internal/session"
 	"github.com/scope/scope/internal/text"
 )
 
@@ -36,7 +36,7 @@ func main() {
 	root := &cobra.Command{
 		Use:           "scope",
 		Short:         "How fast LLM inference ran, how much memory it took, and why",
-		Version:       live.Version(),
+		Version:       session.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/fakeserver"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/fakeserver"
+	"github.com/scope/scope/internal/testkit/testenv"
 )
 
 func TestMain(m *testing.M) {

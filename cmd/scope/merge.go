@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scope/scope/internal/merge"
-	"github.com/scope/scope/internal/report"
+	"github.com/scope/scope/internal/cli/merge"
+	"github.com/scope/scope/internal/cli/report"
 	"github.com/scope/scope/internal/store"
 )
 

@@ -17,11 +17,11 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/scope/scope/internal/fakemodel"
 	"github.com/scope/scope/internal/store"
-	"github.com/scope/scope/internal/testenv"
-	"github.com/scope/scope/internal/testenv/confine"
-	"github.com/scope/scope/internal/testenv/engine"
+	"github.com/scope/scope/internal/testkit/confine"
+	"github.com/scope/scope/internal/testkit/engine"
+	"github.com/scope/scope/internal/testkit/fakemodel"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/profile"
 )
 

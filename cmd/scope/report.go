@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scope/scope/internal/report"
+	"github.com/scope/scope/internal/cli/report"
 )
 
 func reportCommand() *cobra.Command {

@@ -9,11 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scope/scope/internal/outside"
+	"github.com/scope/scope/internal/cli/procprofile"
 )
 
 func runCommand() *cobra.Command {
-	var c outside.Command
+	var c procprofile.Command
 	var marks []string
 	var noPreset, noStatus bool
 	cmd := &cobra.Command{
@@ -45,7 +45,7 @@ func runCommand() *cobra.Command {
 			return errors.New("--cold needs --model")
 		}
 		for _, text := range marks {
-			mark, err := outside.ParseMark(text)
+			mark, err := procprofile.ParseMark(text)
 			if err != nil {
 				return err
 			}
@@ -53,15 +53,15 @@ func runCommand() *cobra.Command {
 		}
 		var added []string
 		if !noPreset && marks == nil {
-			if c.Marks, added = outside.Preset(args); added != nil && !p.quiet {
+			if c.Marks, added = procprofile.Preset(args); added != nil && !p.quiet {
 				warn("adding " + strings.Join(added, " ") + " to the command, to see its phases")
 			}
 		}
 		c.Args = slices.Concat(args, added)
 
 		c.Status = !p.quiet && !noStatus
-		process, err := outside.Start(c, p.Options)
-		if start := (*outside.StartError)(nil); errors.As(err, &start) {
+		process, err := procprofile.Start(c, p.Options)
+		if start := (*procprofile.StartError)(nil); errors.As(err, &start) {
 			return exitError{start.Code, err}
 		} else if err != nil {
 			return err

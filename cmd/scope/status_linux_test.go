@@ -9,7 +9,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/testenv"
 )
 
 func TestStatusLineTakesTheLastRowAndGivesItBack(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/scope/scope/internal/sweep"
+	"github.com/scope/scope/internal/cli/sweep"
 )
 
 func sweepCommand() *cobra.Command {

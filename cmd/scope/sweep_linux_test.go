@@ -13,11 +13,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/scope/scope/internal/fakemodel"
-	"github.com/scope/scope/internal/fakeserver"
-	"github.com/scope/scope/internal/testenv"
-	"github.com/scope/scope/internal/testenv/confine"
-	"github.com/scope/scope/internal/testenv/engine"
+	"github.com/scope/scope/internal/testkit/confine"
+	"github.com/scope/scope/internal/testkit/engine"
+	"github.com/scope/scope/internal/testkit/fakemodel"
+	"github.com/scope/scope/internal/testkit/fakeserver"
+	"github.com/scope/scope/internal/testkit/testenv"
 )
 
 // sweepOf returns a sweep that runs in a new directory. The test fails if a process stays there.

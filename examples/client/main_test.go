@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/fakemodel"
-	"github.com/scope/scope/internal/testenv"
-	"github.com/scope/scope/internal/testenv/engine"
+	"github.com/scope/scope/internal/testkit/engine"
+	"github.com/scope/scope/internal/testkit/fakemodel"
+	"github.com/scope/scope/internal/testkit/testenv"
 )
 
 func TestAgainstLlamaServer(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/fakemodel"
-	"github.com/scope/scope/internal/testenv"
+	"github.com/scope/scope/internal/testkit/fakemodel"
+	"github.com/scope/scope/internal/testkit/testenv"
 )
 
 // SCOPE_TEST_MODEL names a GGUF to use in place of the generated one.

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/internal/fakemodel"
-	"github.com/scope/scope/internal/testenv"
-	engines "github.com/scope/scope/internal/testenv/engine"
+	engines "github.com/scope/scope/internal/testkit/engine"
+	"github.com/scope/scope/internal/testkit/fakemodel"
+	"github.com/scope/scope/internal/testkit/testenv"
 )
 
 // Each iteration is a pair: a second of decoding with a profile and one without,

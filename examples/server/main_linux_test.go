@@ -9,10 +9,10 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/scope/scope/internal/fakemodel"
-	"github.com/scope/scope/internal/store"
-	"github.com/scope/scope/internal/testenv"
-	engines "github.com/scope/scope/internal/testenv/engine"
+	"github.com/scope/scope/internal/store/replay"
+	engines "github.com/scope/scope/internal/testkit/engine"
+	"github.com/scope/scope/internal/testkit/fakemodel"
+	"github.com/scope/scope/internal/testkit/testenv"
 	"github.com/scope/scope/profile"
 )
 
@@ -46,7 +46,7 @@ func TestBatchesAndShutsDownCleanly(t *testing.T) {
 	finished.Wait()
 	testenv.Check(server.Wait())
 
-	run, _, err := store.Load(dir)
+	run, _, err := replay.Load(dir)
 	testenv.Check(err)
 	t.Log(run)
 	g := run.Throughput

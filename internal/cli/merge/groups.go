@@ -1,0 +1,164 @@
+package merge
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/scope/scope/internal/render/figures"
+	"github.com/scope/scope/profile"
+)
+
+// A part is one rank's share of a group.
+type part struct {
+	*profile.Group
+	rank  *rank
+	times []profile.Stretch
+}
+
+func (m *merger) mergeGroup(name string) *profile.Group {
+	var parts []part
+	var times []profile.Stretch
+	out, durations, pooled := &profile.Group{}, &profile.Sketch{}, true
+	for _, r := range m.ranks {
+		g := r.Group(name)
+		if g == nil {
+			continue
+		}
+		p := part{g, r, r.openTimes(name)}
+		parts, times = append(parts, p), append(times, p.times...)
+		out.Count, out.Open, out.BusyS = out.Count+g.Count, out.Open+g.Open, out.BusyS+g.BusyS
+		out.OverlapShare = max(out.OverlapShare, g.OverlapShare)
+		if g.Tokens != nil {
+			out.Tokens = cmp.Or(out.Tokens, new(int64))
+			*out.Tokens += *g.Tokens
+		}
+		if s := r.Sums.Durations[name]; s != nil {
+			durations.Merge(s)
+		} else if g.DurationMS != nil {
+			pooled = false
+		}
+	}
+	if pooled && !durations.IsZero() {
+		out.DurationMS, m.Sums.Durations[name] = durations.Dist(), durations
+	}
+	wall, sure := union(times)
+	out.WallS, out.Memory = seconds(wall), memory(parts)
+	out.CPU.Seconds = sum(parts, func(p part) *float64 { return p.CPU.Seconds })
+	out.CPU.Estimated = out.CPU.Seconds != nil && slices.ContainsFunc(parts, func(p part) bool { return p.CPU.Estimated })
+	out.Disk.ReadBytes = sum(parts, func(p part) *int64 { return p.Disk.ReadBytes })
+	out.Disk.WriteBytes = sum(parts, func(p part) *int64 { return p.Disk.WriteBytes })
+	if sure {
+		out.TokensPerS, out.CPU.CoresMean = over(out.Tokens, out.WallS), over(out.CPU.Seconds, out.WallS)
+	} else {
+		m.unknown = append(m.unknown, name)
+	}
+	out.GPUs = m.cards(parts, out.Tokens)
+
+	longest := slices.MaxFunc(parts, func(a, b part) int { return cmp.Compare(a.WallS, b.WallS) }).rank
+	if v, ok := longest.Diagnosis.Verdicts[name]; ok {
+		v.Detail, v.Evidence = longest.name+": "+cmp.Or(v.Detail, v.Summary), []profile.Evidence{}
+		m.Diagnosis.Verdicts[name] = v
+	}
+	return out
+}
+
+// sum is absent unless every rank has its part.
+func sum[P any, N int64 | float64](parts []P, of func(P) *N) *N {
+	var total N
+	for _, p := range parts {
+		v := of(p)
+		if v == nil {
+			return nil
+		}
+		total += *v
+	}
+	return &total
+}
+
+func over[N int64 | float64](a *N, b float64) *float64 {
+	if a == nil || b <= 0 {
+		return nil
+	}
+	ratio := float64(*a) / b
+	return &ratio
+}
+
+// memory is the highest rank's. Their peaks need not have come together, so a sum would be a guess.
+func memory(parts []part) (m profile.Memory) {
+	exact := true
+	for _, p := range parts {
+		o := &p.Memory
+		for _, pair := range [][2]**int64{
+			{&m.RSSPeakBytes, &o.RSSPeakBytes}, {&m.PSSPeakBytes, &o.PSSPeakBytes}, {&m.HeapPeakBytes, &o.HeapPeakBytes},
+			{&m.GoPeakBytes, &o.GoPeakBytes}, {&m.NativePeakBytes, &o.NativePeakBytes}, {&m.FilePeakBytes, &o.FilePeakBytes},
+			{&m.ChildrenPeakBytes, &o.ChildrenPeakBytes}, {&m.SwapPeakBytes, &o.SwapPeakBytes}, {&m.CgroupPeakBytes, &o.CgroupPeakBytes},
+		} {
+			*pair[0] = figures.Highest(*pair[0], *pair[1])
+		}
+		exact = exact && o.RSSPeakExact != nil && *o.RSSPeakExact
+	}
+	if m.RSSPeakBytes != nil {
+		m.RSSPeakExact = &exact
+	}
+	return m
+}
+
+// A sighting is one rank's readings of a card.
+type sighting struct {
+	part
+	card profile.GPU
+}
+
+func (m *merger) cards(parts []part, tokens *int64) (out []profile.GPU) {
+	seen := map[string][]sighting{}
+	for _, p := range parts {
+		if p.Tokens != nil && len(p.GPUs) == 0 {
+			tokens = nil // some were made with energy that is not known
+		}
+		for _, card := range p.GPUs {
+			seen[card.UUID] = append(seen[card.UUID], sighting{p, card})
+		}
+	}
+	for _, d := range m.Devices {
+		if len(seen[d.UUID]) == 0 {
+			continue
+		}
+		card, timed := m.card(seen[d.UUID])
+		if card.JoulesPerToken = nil; tokens != nil && timed {
+			card.JoulesPerToken = over(card.EnergyJ, float64(*tokens))
+		}
+		out = append(out, card)
+	}
+	return out
+}
+
+// card counts a card once: each rank read all of it. timed reports whether some
+// rank read it for long enough to give energy for each token.
+func (m *merger) card(seen []sighting) (out profile.GPU, timed bool) {
+	var times []profile.Stretch
+	var walls float64
+	longest := seen[0]
+	for _, s := range seen {
+		if times, walls = append(times, s.times...), walls+s.WallS; s.WallS > longest.WallS {
+			longest = s
+		}
+		timed = timed || s.card.JoulesPerToken != nil
+	}
+	switch wall, _ := union(times); {
+	case longest.WallS >= 0.95*seconds(wall):
+		out = longest.card
+	case walls <= 1.02*seconds(wall): // they took turns
+		out.EnergyJ = sum(seen, func(s sighting) *float64 { return s.card.EnergyJ })
+	default:
+		m.note("ranks shared a card for part of their time, so only its peaks are given")
+	}
+	out.UUID, out.ProcessMemoryEndBytes, out.OtherProcessesPeak = longest.card.UUID, nil, nil
+	for _, s := range seen {
+		out.MemoryPeakBytes = figures.Highest(out.MemoryPeakBytes, s.card.MemoryPeakBytes)
+		out.MemoryRiseBytes = figures.Highest(out.MemoryRiseBytes, s.card.MemoryRiseBytes)
+		out.ProcessMemoryPeakBytes = figures.Highest(out.ProcessMemoryPeakBytes, s.card.ProcessMemoryPeakBytes)
+		out.PowerPeakW = figures.Highest(out.PowerPeakW, s.card.PowerPeakW)
+		out.TemperaturePeakC = figures.Highest(out.TemperaturePeakC, s.card.TemperaturePeakC)
+	}
+	return out, timed
+}

@@ -1,6 +1,0 @@
-//go:build race
-
-package raceflag
-
-// On is true under the race detector.
-const On = true

@@ -1,0 +1,102 @@
+package session
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/scope/scope/diagnose"
+	"github.com/scope/scope/internal/store"
+	"github.com/scope/scope/internal/text"
+	"github.com/scope/scope/sampler"
+)
+
+// The defaults, and the range of the rates.
+const (
+	DefaultFastHz    = 50
+	DefaultSlowHz    = 2
+	DefaultDiskLimit = 256 << 20
+	MinHz            = 0.01
+	MaxHz            = 1000
+
+	minDiskLimit = 1 << 20
+	maxLabel     = 256
+)
+
+// Config describes a profile.
+type Config struct {
+	Dir       string
+	Label     string
+	Command   []string
+	Sampler   sampler.Config
+	DiskLimit int64
+	// Model names the model's file or folder.
+	Model string
+	// TTFTLimit and TPOTLimit define goodput.
+	TTFTLimit, TPOTLimit time.Duration
+	Window               *Window
+	// FlushEvery is how often records reach the disk, at the least.
+	FlushEvery time.Duration
+	Rules      []diagnose.Rule
+	Silenced   []string
+	// Hotspots takes a Go CPU profile.
+	Hotspots bool
+	// Single keeps Dir as it is under a launcher of ranks.
+	Single bool
+	// Quiet keeps problems out of log/slog, for a caller that reports them itself.
+	Quiet bool
+	// Files replaces the directory.
+	Files store.Files
+
+	worldSize int
+}
+
+// A Window is the steps to measure: phases of Group, or else requests.
+type Window struct {
+	Group         string `yaml:"group,omitempty"`
+	Skip, Measure int
+}
+
+// NewConfig returns the defaults for a profile of this process.
+func NewConfig(dir string) Config {
+	return Config{
+		Dir: dir, Command: os.Args, DiskLimit: DefaultDiskLimit, Rules: diagnose.Rules(), FlushEvery: time.Second,
+		Sampler: sampler.Config{FastHz: DefaultFastHz, SlowHz: DefaultSlowHz},
+	}
+}
+
+// normalize mends what is out of range, and says what it mended.
+func (c *Config) normalize() (notes []string) {
+	rate := func(name string, hz *float64, usual float64) {
+		if !(*hz >= MinHz && *hz <= MaxHz) {
+			notes = append(notes, fmt.Sprintf("the %s rate must be from %v to %v Hz, not %v; %v is used", name, MinHz, MaxHz, *hz, usual))
+			*hz = usual
+		}
+	}
+	rate("fast", &c.Sampler.FastHz, DefaultFastHz)
+	rate("slow", &c.Sampler.SlowHz, DefaultSlowHz)
+	c.Sampler.SlowHz = min(c.Sampler.SlowHz, c.Sampler.FastHz)
+	if c.DiskLimit < minDiskLimit {
+		notes = append(notes, fmt.Sprintf("the disk limit must be at least 1 MiB, not %d bytes; 1 MiB is used", c.DiskLimit))
+		c.DiskLimit = minDiskLimit
+	}
+	if b := c.Sampler.Bandwidth; !(b >= 0 && b < 1e18) {
+		notes = append(notes, fmt.Sprintf("a memory bandwidth of %v bytes a second is not possible, and is ignored", b))
+		c.Sampler.Bandwidth = 0
+	}
+	for _, id := range c.Silenced {
+		if !slices.ContainsFunc(c.Rules, func(r diagnose.Rule) bool { return r.ID == id }) {
+			notes = append(notes, fmt.Sprintf("there is no rule %.64q to silence", id))
+		}
+	}
+	c.Rules = diagnose.Without(c.Rules, c.Silenced...)
+	c.Label = text.Clip(c.Label, maxLabel)
+	if c.Files == nil {
+		if !c.Single {
+			c.Dir, c.worldSize = rankDir(c.Dir)
+		}
+		c.Files = store.OnDisk(c.Dir)
+	}
+	return notes
+}

@@ -1,0 +1,159 @@
+package session
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/scope/scope/internal/store"
+	"github.com/scope/scope/internal/store/replay"
+	"github.com/scope/scope/internal/testkit/testenv"
+	"github.com/scope/scope/phase"
+	"github.com/scope/scope/profile"
+)
+
+// faultyDisk is a real directory whose appends can fail or hang.
+type faultyDisk struct {
+	store.Files
+	mu    sync.Mutex
+	err   error
+	stall chan struct{}
+}
+
+func (d *faultyDisk) set(err error, stall chan struct{}) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.err, d.stall = err, stall
+}
+
+func (d *faultyDisk) Append(data []byte) error {
+	d.mu.Lock()
+	err, stall := d.err, d.stall
+	d.mu.Unlock()
+	if stall != nil {
+		<-stall
+	}
+	if err != nil {
+		return err
+	}
+	return d.Files.Append(data)
+}
+
+func start(t *testing.T, limit int64) (*Session, *faultyDisk) {
+	cfg := NewConfig(t.TempDir())
+	disk := &faultyDisk{Files: store.OnDisk(cfg.Dir)}
+	cfg.Files, cfg.DiskLimit, cfg.Quiet = disk, limit, true
+	cfg.Sampler.GPUs = []string{"none"}
+	return Start(cfg), disk
+}
+
+// serve runs requests of 10 tokens in 10 ms, and returns how long that took.
+// Names that do not compress make the recording grow by some 100 kB a second.
+func serve(s *Session, requests int) time.Duration {
+	begun, random := time.Now(), rand.New(rand.NewPCG(1, 1))
+	for range requests {
+		span, timer := s.Recorder.Begin("decode", phase.Tokens(10)), s.Recorder.NewTimer()
+		for range 10 {
+			time.Sleep(time.Millisecond)
+			timer.Token()
+		}
+		timer.End(nil)
+		span.End()
+		var noise profile.Values
+		for i := range 100 {
+			noise.Add(fmt.Sprint("noise", i), random.Int64N(1e15))
+		}
+		s.Recorder.Sample("", time.Now(), noise)
+	}
+	return time.Since(begun)
+}
+
+func checkReplay(t *testing.T, s *Session, requests float64) {
+	t.Helper()
+	testenv.Check(s.Stop())
+	replayed := testenv.Must(replay.Recording(filepath.Join(s.cfg.Dir, store.RecordingFile), false))
+	got, want := testenv.Must(store.Marshal(replayed)), testenv.Must(os.ReadFile(filepath.Join(s.cfg.Dir, store.RunFile)))
+	if !bytes.Equal(got, want) {
+		t.Errorf("the replay differs from run.json at %s", testenv.Diff(string(got), string(want)))
+	}
+	testenv.Near(t, "tokens", &replayed.Throughput.OutputTokens, 10*requests, 0)
+	testenv.Near(t, "the group's tokens", replayed.Groups["decode"].Tokens, 10*requests, 0)
+}
+
+func TestFullDiskThatClears(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, disk := start(t, DefaultDiskLimit)
+		serve(s, 150)
+		disk.set(syscall.ENOSPC, nil)
+		if serve(s, 300); !errors.Is(s.Err(), syscall.ENOSPC) {
+			t.Errorf("Err = %v, want ENOSPC", s.Err())
+		}
+		disk.set(nil, nil)
+		if serve(s, 700); s.Err() != nil {
+			t.Errorf("Err = %v after the disk cleared", s.Err())
+		}
+		checkReplay(t, s, 1150)
+		testenv.Mentions(t, s.Report().Notes, "detail was lost")
+	})
+}
+
+func TestStalledDiskBlocksNoCaller(t *testing.T) {
+	testenv.NoRace(t)
+	synctest.Test(t, func(t *testing.T) {
+		s, disk := start(t, DefaultDiskLimit)
+		stall := make(chan struct{})
+		disk.set(nil, stall)
+		if took := serve(s, 3000); took != 30*time.Second {
+			t.Errorf("30 s of work took %v", took)
+		}
+		if !errors.Is(s.Err(), store.ErrStalled) {
+			t.Errorf("Err = %v, want ErrStalled", s.Err())
+		}
+		close(stall)
+		serve(s, 100)
+		checkReplay(t, s, 3100)
+	})
+}
+
+func TestStopGivesUpOnAStalledDisk(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, disk := start(t, DefaultDiskLimit)
+		stall := make(chan struct{})
+		defer synctest.Wait() // for the writes that go on behind, before the directory is removed
+		defer close(stall)
+		disk.set(nil, stall)
+		serve(s, 10)
+		begun := time.Now()
+		if err := s.Stop(); !errors.Is(err, store.ErrStalled) || time.Since(begun) != 3*time.Second {
+			t.Errorf("Stop returned %v after %v, want ErrStalled after 3 s", err, time.Since(begun))
+		}
+	})
+}
+
+func TestDiskLimitKeepsTotalsWhole(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const limit = 1 << 20
+		s, _ := start(t, limit)
+		for range 15 {
+			serve(s, 100)
+			synctest.Wait()
+			var size int64
+			for _, path := range store.Recordings(s.cfg.Dir) {
+				size += testenv.Must(os.Stat(path)).Size()
+			}
+			if size > limit {
+				t.Fatalf("the recording takes %d bytes, over its limit", size)
+			}
+		}
+		checkReplay(t, s, 1500)
+		testenv.Mentions(t, s.Report().Notes, "reached its limit")
+	})
+}

@@ -1,0 +1,64 @@
+package procfs
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/scope/scope/internal/testkit/testenv"
+)
+
+func TestStatWithAwkwardName(t *testing.T) {
+	got, ok := ParseStat([]byte("7 (a) R 1 (b\n) c) S 1 7 7 0 -1 4194368 11 12 13 14 150 50 7 3 20 0 4 0 999 1000 25 18446744073709551615 0\n"))
+	want := Stat{Forked: true, Parent: 1, Start: 999, Threads: 4, CPU: 2e9, System: 5e8, ReapedCPU: 1e8, Minor: 11, ReapedMinor: 12, Major: 13, ReapedMajor: 14, RSS: 25 * pageSize}
+	if !ok || got != want {
+		t.Errorf("got %+v, %v; want %+v", got, ok, want)
+	}
+}
+
+func TestKeyed(t *testing.T) {
+	file := []byte("Name:\tVmRSS: 1\ntotal_inactive_file 5\ninactive_file 7\noom_kill_disable 0\noom_kill 2\nVmRSS:\t  12 kB\n")
+	for key, want := range map[string]int64{"inactive_file": 7, "oom_kill": 2, "VmRSS:": 12 << 10} {
+		if got, ok := Keyed(file, key); !ok || got != want {
+			t.Errorf("%s = %d, %v; want %d", key, got, ok, want)
+		}
+	}
+	if got, ok := Keyed(file, "active_file"); ok {
+		t.Errorf("a missing key gave %d", got)
+	}
+}
+
+func TestCPUsFollowTheAffinityMask(t *testing.T) {
+	file := []byte("cpu  9 9 9 9 9 9 9 9\ncpu0 100 0 0 5 5 0 0 0\ncpu1 1 2 3 1000 1000 4 5 6 0 0\nintr 1\n")
+	busy, stolen, ok := ParseCPUs(file, func(cpu int) bool { return cpu == 1 })
+	if !ok || busy != 150e6 || stolen != 60e6 {
+		t.Errorf("got %d busy and %d stolen, %v; want 150 ms and 60 ms", busy, stolen, ok)
+	}
+}
+
+func TestEachDiskByteCountsOnce(t *testing.T) {
+	root := testenv.Tree(t.TempDir(), map[string]string{
+		"sys/block/sda/sda1/partition": "1\n", "sys/block/nvme0n1/hidden": "0\n", "sys/block/nvme0c0n1/hidden": "1\n",
+		"sys/block/dm-0/slaves/sda1": "", "sys/block/md0/slaves/sda": "", "sys/block/loop0/size": "0", "sys/block/zram0/size": "0",
+	})
+	if got, want := PhysicalDisks(root), []string{"nvme0n1", "sda"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func FuzzParsers(f *testing.F) {
+	f.Add([]byte("7 (a) S 1 7 7 0 -1 0 11 12 13 14 150 50 7 3 20 0 4 0 999 1000 25 0\n"))
+	f.Add([]byte("VmRSS: 99999999999999999999 kB\nVmRSS:"))
+	f.Add([]byte("some avg10=0 total=12\n eth0: 1 2 3 4 5 6 7 8 9\ncpu0 1 2 3 4 5 6 7 8"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		ParseStat(data)
+		ParseStatm(data)
+		ParsePressure(data)
+		ParseLoad(data)
+		ParseCPUs(data, func(int) bool { return true })
+		ParseDiskstats(data, func([]byte, DiskTraffic) {})
+		ParseNetDev(data, func([]byte, int64, int64) {})
+		if n, ok := Keyed(data, "VmRSS:"); ok && n < 0 {
+			t.Errorf("Keyed gave %d", n)
+		}
+	})
+}

@@ -1,0 +1,74 @@
+// Package confine runs a test's child process under real cgroup limits.
+package confine
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/scope/scope/internal/system/cgroup"
+	"github.com/scope/scope/internal/testkit/testenv"
+)
+
+// Memory makes cmd run in a new cgroup with that limit and no swap.
+func Memory(t testing.TB, cmd *exec.Cmd, bytes int64) {
+	t.Helper()
+	chain := cgroup.Locate("/", os.Getpid()).Memory
+	dir := confine(t, cmd, chain)
+	if chain.V2 {
+		limit(t, dir, "memory.max", bytes)
+		_ = os.WriteFile(filepath.Join(dir, "memory.swap.max"), []byte("0"), 0) // absent without swap
+		return
+	}
+	limit(t, dir, "memory.limit_in_bytes", bytes)
+	limit(t, dir, "memory.swappiness", 0)
+}
+
+// CPU makes cmd run in a new cgroup with a quota for each period.
+func CPU(t testing.TB, cmd *exec.Cmd, quota, period time.Duration) {
+	t.Helper()
+	chain := cgroup.Locate("/", os.Getpid()).CPU
+	dir := confine(t, cmd, chain)
+	if chain.V2 {
+		limit(t, dir, "cpu.max", fmt.Sprint(quota.Microseconds(), period.Microseconds()))
+		return
+	}
+	limit(t, dir, "cpu.cfs_period_us", period.Microseconds())
+	limit(t, dir, "cpu.cfs_quota_us", quota.Microseconds())
+}
+
+// confine makes a cgroup beneath the test's own, and has a shell join it and
+// then become cmd.
+func confine(t testing.TB, cmd *exec.Cmd, chain cgroup.Chain) string {
+	t.Helper()
+	testenv.Linux(t)
+	if len(chain.Dirs) == 0 {
+		testenv.Missing(t, "needs cgroups")
+	}
+	dir, err := os.MkdirTemp(chain.Dirs[0], "scope-test-")
+	if err != nil {
+		testenv.Missing(t, "needs the right to make a cgroup, which root has: %v", err)
+	}
+	t.Cleanup(func() {
+		// A killed process leaves its cgroup a moment after it is reaped.
+		for deadline := time.Now().Add(5 * time.Second); os.Remove(dir) != nil; time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Errorf("a process was left behind in %s", dir)
+				return
+			}
+		}
+	})
+	cmd.Args = append([]string{"sh", "-c", `echo $$ > "$0" && exec "$@"`, filepath.Join(dir, "cgroup.procs"), cmd.Path}, cmd.Args[1:]...)
+	cmd.Path = "/bin/sh"
+	return dir
+}
+
+func limit(t testing.TB, dir, file string, value any) {
+	t.Helper()
+	if err := os.WriteFile(filepath.Join(dir, file), fmt.Append(nil, value), 0); err != nil {
+		testenv.Missing(t, "needs a cgroup whose controllers are delegated: %v", err)
+	}
+}
