@@ -84,63 +84,6 @@ type Tool struct {
 	Version string `json:"version"` // The module's version, or "devel".
 }
 
-// Host describes the machine, and what the process may use of it.
-type Host struct {
-	Hostname                 string            `json:"hostname,omitempty"`                    // The machine's name.
-	OS                       string            `json:"os,omitempty"`                          // As GOOS.
-	Arch                     string            `json:"arch,omitempty"`                        // As GOARCH.
-	Kernel                   string            `json:"kernel,omitempty"`                      // The kernel's release.
-	CPUModel                 string            `json:"cpu_model,omitempty"`                   // The processor's name.
-	CPUCount                 *int64            `json:"cpu_count,omitzero"`                    // Logical processors in the machine.
-	CPULimitCores            *float64          `json:"cpu_limit_cores,omitzero"`              // The tighter of the affinity mask and the quota.
-	CPUQuotaCores            *float64          `json:"cpu_quota_cores,omitzero"`              // The tightest quota of the cgroup and its ancestors.
-	MemoryTotalBytes         *int64            `json:"memory_total_bytes,omitzero"`           // The machine's physical memory.
-	MemoryLimitBytes         *int64            `json:"memory_limit_bytes,omitzero"`           // The tightest limit of the machine, the cgroup and its ancestors.
-	MemoryLimitSource        string            `json:"memory_limit_source,omitempty"`         // What sets that limit: "machine" or "cgroup".
-	MemoryBandwidthBytesPerS *float64          `json:"memory_bandwidth_bytes_per_s,omitzero"` // The speed of reading memory, if it was given.
-	GoVersion                string            `json:"go_version,omitempty"`                  // The Go release that built the program.
-	GOMAXPROCS               *int64            `json:"gomaxprocs,omitzero"`                   // How many threads may run Go code at once.
-	Env                      map[string]string `json:"env,omitempty"`                         // Those of a short list of tuning variables that are set.
-}
-
-// A Device is one GPU, or one MIG instance.
-type Device struct {
-	UUID               string   `json:"uuid"`                           // Identifies the device in groups.
-	Index              int      `json:"index"`                          // The card's position in the vendor's own tool.
-	Name               string   `json:"name,omitempty"`                 // The product name.
-	Backend            string   `json:"backend"`                        // How it was read: "nvml", "nvidia-smi" or "amdgpu".
-	Driver             string   `json:"driver,omitempty"`               // The driver's version.
-	Chosen             bool     `json:"chosen,omitzero"`                // It was named, by an option or by CUDA_VISIBLE_DEVICES.
-	Parent             string   `json:"parent,omitempty"`               // For a MIG instance, the UUID of its card.
-	MemoryTotalBytes   *int64   `json:"memory_total_bytes,omitzero"`    // Its memory.
-	PowerLimitW        *float64 `json:"power_limit_w,omitzero"`         // The power cap in force at the start.
-	BandwidthBytesPerS *float64 `json:"bandwidth_bytes_per_s,omitzero"` // Peak memory bandwidth, from the clock and the bus.
-	PCIeLanes          *int64   `json:"pcie_lanes,omitzero"`            // The widest link that the card supports.
-}
-
-// A Disk is the traffic of one physical disk, from every process.
-type Disk struct {
-	Name       string   `json:"name"`                 // The kernel's name for it.
-	ReadBytes  *int64   `json:"read_bytes,omitzero"`  // Read during the run.
-	WriteBytes *int64   `json:"write_bytes,omitzero"` // Written during the run.
-	BusyShare  *float64 `json:"busy_share,omitzero"`  // Time with a request in flight.
-}
-
-// Machine is the state of the whole machine at one moment.
-type Machine struct {
-	Load1                *float64 `json:"load1,omitzero"`                  // The one-minute load average.
-	MemoryAvailableBytes *int64   `json:"memory_available_bytes,omitzero"` // What could be had without swapping.
-	SwapUsedBytes        *int64   `json:"swap_used_bytes,omitzero"`        // Swap in use.
-}
-
-// Sampler tells how far the sampled figures can be trusted, and their cost.
-type Sampler struct {
-	HzTarget   float64  `json:"hz_target"`            // The fast lane's rate, as asked for.
-	HzAchieved *float64 `json:"hz_achieved,omitzero"` // Its rate as measured.
-	MaxGapMS   *float64 `json:"max_gap_ms,omitzero"`  // The longest time between two of its ticks.
-	CPUS       *float64 `json:"cpu_s,omitzero"`       // CPU time spent reading and recording, without the scheduler's cost of waking.
-}
-
 // A Phase is one named span of time.
 type Phase struct {
 	Name       string                     `json:"name"`                // The phase's name.
@@ -163,18 +106,6 @@ type Dist struct {
 	P95   float64 `json:"p95"`   // Needs 20.
 	P99   float64 `json:"p99"`   // Needs 100.
 	Max   float64 `json:"max"`   // Exact.
-}
-
-// A Model is the file, or set of shards, that holds the weights.
-type Model struct {
-	Path          string   `json:"path"`                     // As it was named.
-	SizeBytes     int64    `json:"size_bytes"`               // Of all its files.
-	CachedShare   *float64 `json:"cached_share,omitzero"`    // How much was in the page cache at the start.
-	Disk          string   `json:"disk,omitempty"`           // The block device that it is on.
-	Format        string   `json:"format,omitempty"`         // "gguf" or "safetensors".
-	Architecture  string   `json:"architecture,omitempty"`   // As its header or configuration says.
-	Parameters    *int64   `json:"parameters,omitzero"`      // The elements of all its tensors.
-	BytesPerToken *int64   `json:"bytes_per_token,omitzero"` // The weights that one decode step reads.
 }
 
 // Growth is how the least memory in use changed over repeated work. The first
