@@ -2,8 +2,7 @@ package phase
 
 import (
 	"fmt"
-	"maps"
-	"time"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/scope/scope/internal/text"
@@ -12,57 +11,62 @@ import (
 
 const (
 	maxGroups = 512
-	maxName   = 128
-	// maxListed phases are listed one by one, and after that each group's first.
-	maxListed = 1000
+	// maxName bounds the bytes in the name of a phase, a group or a label.
+	maxName = 128
 	// overflowName takes the groups, or labels, past their cap.
 	overflowName = "(other)"
-	// A group cannot be called "total": that key holds the whole run's verdict.
+	// A group cannot be called "total", because that key holds the verdict on
+	// the whole run. It gets this name instead.
 	renamedTotal = "total (phase)"
 )
 
-// spans is the state behind Recorder.mu. One lock serves all groups, because
-// overlap between them needs one order of events.
+// spans holds the groups and phases of a Recorder, behind Recorder.mu. One lock
+// serves all groups, because their overlap needs one order of events.
+// All times are nanoseconds on the Recorder's clock.
 type spans struct {
 	groups  map[string]*group
-	recent  [2]*group
-	changed []*group // since the last tick
-	free    []*slot
-	mark    Span
+	changed []*group // the groups with news since the last tick
+	list    phaseList
+	free    []*slot // the slots of ended spans, for reuse
+	mark    Span    // the span of the last Mark
 
-	now        int64 // the latest time seen; clocks are read outside the lock
-	stopped    bool
+	moment            // the present
+	lastTick   moment // the present, as it was at the last tick
 	openGroups int64
-	overlap    int64 // time so far with two or more groups open
-	cutAt      int64 // now and overlap at the last tick
-	cutOverlap int64
-	reads      budget
+	stopped    bool
+	ration     ration // of the readings at all edges together
 
-	listed   []profile.Phase
-	dirty    [maxListed + maxGroups + 1]bool
-	relisted []int // positions in listed that changed since the last drain
-
-	unlisted, overflowed, endedTwice bool
+	// These become notes at the next Drain, where it is affordable to word them.
+	tooManyGroups bool
+	usedAfterEnd  bool
 }
 
+// A moment is a point in the run.
+type moment struct {
+	now     int64
+	overlap int64 // the time so far in which two or more groups were open
+}
+
+// A group adds up the phases that share its name.
 type group struct {
-	profile.Activity // sums since the last tick, and the present state
-	changed          bool
-	at, overlapAt    int64 // spans.now and spans.overlap when last brought up to date
-	reads            budget
-	edged            bool // its opening was read, so its closing will be
-	seen             bool
-	window           *window // if its phases are the window's steps
-	durations        profile.Sketch
+	// Activity holds the sums since the last tick, and the number of open phases.
+	profile.Activity
+	summedTo  moment         // the sums cover the time up to here
+	changed   bool           // it is in spans.changed
+	durations profile.Sketch // of the phases that ended since the last Drain
+
+	ration      ration
+	readOpening bool    // its opening edge was read, so its closing edge will be too
+	listed      bool    // at least one of its phases is in the list
+	window      *window // set if its phases are the window's steps
 }
 
-func (s *spans) init() {
-	s.groups = map[string]*group{}
-	s.listed = make([]profile.Phase, 0, maxListed)
-	s.relisted = make([]int, 0, len(s.dirty))
+func newSpans() spans {
+	return spans{groups: map[string]*group{}, list: newPhaseList()}
 }
 
-// advance moves the clock to now, never back, and returns it.
+// advance moves the present to now, and returns it. Callers read the clock before
+// they take the lock, so now can be a little behind; time then stays where it is.
 func (s *spans) advance(now int64) int64 {
 	if now > s.now && !s.stopped {
 		if s.openGroups > 1 {
@@ -73,152 +77,109 @@ func (s *spans) advance(now int64) int64 {
 	return s.now
 }
 
-// touch brings g's sums up to the clock. The fold carries a group that did not
-// change up to the last tick by itself, so the sums start from there.
-func (s *spans) touch(g *group) {
+// update brings g's sums up to the present. It must come before any change to g.
+func (s *spans) update(g *group) {
 	if !g.changed {
-		g.changed, g.at, g.overlapAt = true, s.cutAt, s.cutOverlap
+		// Ticks leave out a group without news, and package analyze carries it
+		// forward by itself. So the time up to the last tick is already counted.
+		g.changed = true
+		g.summedTo = s.lastTick
 		s.changed = append(s.changed, g)
 	}
 	if g.Open > 0 {
-		g.Wall += s.now - g.at
-		g.Busy += (s.now - g.at) * g.Open
-		g.Overlap += s.overlap - g.overlapAt
+		elapsed := s.now - g.summedTo.now
+		g.Wall += elapsed
+		g.Busy += elapsed * g.Open
+		g.Overlap += s.overlap - g.summedTo.overlap
 	}
-	g.at, g.overlapAt = s.now, s.overlap
+	g.summedTo = s.moment
 }
 
+// group returns the group that counts phases of the given name, and makes it if
+// there is room.
 func (s *spans) group(name string) *group {
-	// A loop has one name, or two by turns; comparing costs less than hashing.
-	for _, g := range &s.recent {
-		if g != nil && g.Group == name {
-			return g
-		}
+	if g := s.groups[name]; g != nil {
+		return g
 	}
-	g := s.groups[name]
-	if g == nil {
-		g = s.newGroup(name)
-	}
-	s.recent = [2]*group{g, s.recent[0]}
-	return g
-}
-
-func (s *spans) newGroup(name string) *group {
-	if g := s.groups[overflowName]; g != nil && len(s.groups) > maxGroups && name != "" && name != profile.TotalName && len(name) <= maxName && utf8.ValidString(name) {
-		return g // without the copy that cleanName makes
-	}
-	switch name = cleanName(name); {
-	case s.groups[name] != nil:
-	case name == profile.TotalName:
-		return s.group(renamedTotal)
-	case len(s.groups) >= maxGroups:
-		s.overflowed, name = true, overflowName
+	name = groupName(name)
+	if s.groups[name] == nil && len(s.groups) >= maxGroups {
+		s.tooManyGroups = true
+		name = overflowName
 	}
 	if s.groups[name] == nil {
+		name = strings.Clone(name) // It may be part of a much larger string.
 		s.groups[name] = &group{Activity: profile.Activity{Group: name}}
 	}
 	return s.groups[name]
 }
 
+// groupName returns the name under which a group is reported.
+func groupName(name string) string {
+	if name == profile.TotalName {
+		return renamedTotal
+	}
+	return cleanName(name)
+}
+
+// cleanName returns a name that is not empty, not too long, and valid UTF-8.
+// It allocates only if the name must change.
 func cleanName(name string) string {
-	if name == "" {
+	switch {
+	case name == "":
 		return "(unnamed)"
+	case len(name) > maxName || !utf8.ValidString(name):
+		return text.Clip(name, maxName)
 	}
-	return text.Clip(name, maxName)
+	return name
 }
 
-// A budget spaces out readings at edges: each pushes it forward, and time
-// catches up with it.
-type budget struct{ spentUntil int64 }
-
-// A pair of readings costs some 30 µs, so these rates keep them near 0.15% of
-// a core. A group that has been quiet may draw on a reserve that hot ones
-// cannot, so that a hot loop does not cost a rare phase its figures.
-const (
-	groupSpacing = int64(50 * time.Millisecond)
-	totalSpacing = int64(20 * time.Millisecond)
-	groupBurst   = 100 * groupSpacing
-	totalBurst   = 200 * totalSpacing
-	totalReserve = 50 * totalSpacing
-)
-
-func (s *spans) mayRead(g *group, now int64) bool {
-	ahead := g.reads.spentUntil - now
-	if ahead >= groupBurst {
-		return false
-	}
-	limit := totalBurst
-	if ahead <= 0 {
-		limit += totalReserve
-	}
-	if s.reads.spentUntil-now >= limit {
-		return false
-	}
-	g.reads.spentUntil = max(g.reads.spentUntil, now) + groupSpacing
-	s.reads.spentUntil = max(s.reads.spentUntil, now) + totalSpacing
-	return true
-}
-
-// drainActivity appends what groups did since the last tick, and returns the
-// time in which several were open.
+// drainActivity appends what the groups did since the last tick. It also returns
+// for how much of that time several were open.
 func (s *spans) drainActivity(dst []profile.Activity) (_ []profile.Activity, overlap int64) {
 	for _, g := range s.changed {
-		s.touch(g)
+		s.update(g)
 		dst = append(dst, g.Activity)
-		g.Begun, g.Tokens, g.Wall, g.Busy, g.Overlap = 0, 0, 0, 0, 0
+		g.Activity = profile.Activity{Group: g.Group, Open: g.Open, Since: g.Since, Until: g.Until}
 		g.changed = false
 	}
 	s.changed = s.changed[:0]
-	overlap = s.overlap - s.cutOverlap
-	s.cutAt, s.cutOverlap = s.now, s.overlap
+	overlap = s.overlap - s.lastTick.overlap
+	s.lastTick = s.moment
 	return dst, overlap
 }
 
-func (s *spans) relist(i int) {
-	if !s.dirty[i] {
-		s.dirty[i], s.relisted = true, append(s.relisted, i)
-	}
-}
-
-func (s *spans) drainDetail() (phases map[int]profile.Phase, durations map[string]*profile.Sketch) {
-	for _, i := range s.relisted {
-		if phases == nil {
-			phases = map[int]profile.Phase{}
-		}
-		s.dirty[i] = false
-		s.listed[i].Name = cleanName(s.listed[i].Name)
-		p := s.listed[i]
-		p.Meta = maps.Clone(p.Meta)
-		phases[i] = p
-	}
-	s.relisted = s.relisted[:0]
+// drainDurations returns, by group, the durations of the phases that ended since
+// the last call. It returns nil if none did.
+func (s *spans) drainDurations() map[string]*profile.Sketch {
+	var byGroup map[string]*profile.Sketch
 	for name, g := range s.groups {
 		if g.durations.IsZero() {
 			continue
 		}
-		if durations == nil {
-			durations = map[string]*profile.Sketch{}
+		if byGroup == nil {
+			byGroup = map[string]*profile.Sketch{}
 		}
 		taken := g.durations
-		durations[name], g.durations = &taken, profile.Sketch{}
+		byGroup[name] = &taken
+		g.durations = profile.Sketch{}
 	}
-	return phases, durations
+	return byGroup
 }
 
-// noteLimits words what the hot path only flagged. It needs mu.
-func (r *Recorder) noteLimits() {
-	s := &r.spans
-	if s.unlisted {
-		r.note(fmt.Sprintf("phases lists the first %d and each group's first; groups count them all", maxListed))
+// notes describes the limits that were reached and the misuse that was seen.
+func (s *spans) notes() []string {
+	var notes []string
+	if s.list.leftOut {
+		notes = append(notes, fmt.Sprintf("phases lists the first %d and each group's first; groups count them all", maxListed))
 	}
-	if s.overflowed {
-		r.note(fmt.Sprintf("there were more than %d groups; the rest are folded into %q (give phases with unique names a Group)", maxGroups, overflowName))
+	if s.tooManyGroups {
+		notes = append(notes, fmt.Sprintf("there were more than %d groups; the rest are folded into %q (give phases with unique names a Group)", maxGroups, overflowName))
 	}
 	if s.groups[renamedTotal] != nil {
-		r.note(fmt.Sprintf("the group %q appears as %q, since that name stands for the whole run", profile.TotalName, renamedTotal))
+		notes = append(notes, fmt.Sprintf("the group %q appears as %q, since that name stands for the whole run", profile.TotalName, renamedTotal))
 	}
-	if s.endedTwice || r.hot.endedTwice.Load() {
-		r.note("a phase was used again after its End; only the first End counted")
+	if s.usedAfterEnd {
+		notes = append(notes, "a phase was used again after its End; only the first End counted")
 	}
-	s.unlisted, s.overflowed, s.endedTwice = false, false, false
+	return notes
 }

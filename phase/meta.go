@@ -23,11 +23,10 @@ func (r *Recorder) attachMeta(listed int, opts []Option) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, note := range notes {
-		r.note(note)
+		r.addNoteLocked(note)
 	}
 	if len(meta) > 0 {
-		r.spans.listed[listed].Meta = meta
-		r.spans.relist(listed)
+		r.spans.list.edit(listed).Meta = meta
 	}
 }
 

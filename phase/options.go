@@ -26,15 +26,28 @@ func Tokens(n int) Option { return Option{kind: tokensOption, n: n} }
 // Meta attaches a value to the span.
 func Meta(key string, value any) Option { return Option{kind: metaOption, name: key, value: value} }
 
-func read(name string, opts []Option) (group string, tokens int64, hasMeta bool) {
+// A description is what a span's name and options come to.
+type description struct {
+	name    string
+	group   string
+	tokens  int64
+	hasMeta bool
+}
+
+// describe reads a span's options. Where two are of one kind, the last wins.
+func describe(name string, opts []Option) description {
+	d := description{name: name, group: name}
 	for i := range opts {
-		if o := &opts[i]; o.kind == groupOption && o.name != "" {
-			name = o.name
-		} else if o.kind == tokensOption {
-			tokens = int64(max(o.n, 0))
-		} else if o.kind == metaOption {
-			hasMeta = true
+		switch o := &opts[i]; o.kind {
+		case groupOption:
+			if o.name != "" {
+				d.group = o.name
+			}
+		case tokensOption:
+			d.tokens = int64(max(o.n, 0))
+		case metaOption:
+			d.hasMeta = true
 		}
 	}
-	return name, tokens, hasMeta
+	return d
 }

@@ -22,15 +22,9 @@ func fold(r *Recorder) *profile.Run {
 	return f.Run(false)
 }
 
-func heat(r *Recorder, group string) {
-	r.lock()
-	defer r.mu.Unlock()
-	r.hot.heat(r.spans.group(group), r.now())
-}
-
 func noValues(dst profile.Values) profile.Values { return dst }
 
-// The expected sums come from counting every millisecond. With odd seeds, groups are often hot.
+// The expected sums come from counting every millisecond.
 func TestRandomSpansAgainstCounting(t *testing.T) {
 	for seed := range uint64(30) {
 		synctest.Test(t, func(t *testing.T) {
@@ -41,9 +35,6 @@ func TestRandomSpansAgainstCounting(t *testing.T) {
 			for range 2000 {
 				switch g := random.IntN(3); random.IntN(6) {
 				case 0:
-					if seed%2 == 1 && random.IntN(8) == 0 {
-						heat(r, fmt.Sprint(g))
-					}
 					open[g] = append(open[g], r.Begin("span", Group(fmt.Sprint(g))))
 					want[g].count++
 				case 1, 2:
@@ -153,41 +144,6 @@ func TestStaleSpanLeavesItsSlotsNextUserAlone(t *testing.T) {
 	testenv.Mentions(t, run.Notes, "only the first End counted")
 }
 
-func TestSharedTimerLosesNoToken(t *testing.T) {
-	const goroutines, each = 8, 50000
-	r := NewRecorder(nil)
-	timer := r.NewTimer()
-	var wg sync.WaitGroup
-	for range goroutines {
-		wg.Go(func() {
-			for i := range each {
-				if timer.Token(); i%1000 == 0 {
-					r.Tick(noValues)
-				}
-			}
-		})
-	}
-	wg.Wait()
-	timer.End(nil)
-	if got := fold(r).Throughput; got.OutputTokens != goroutines*each || got.ITLMS.Count != goroutines*each-1 {
-		t.Errorf("%d tokens and %d gaps, want %d and one fewer", got.OutputTokens, got.ITLMS.Count, goroutines*each)
-	}
-}
-
-func TestUntrackedTimersCountWhenTheyEnd(t *testing.T) {
-	r := NewRecorder(nil)
-	timers := make([]*Timer, maxTracked+100)
-	for i := range timers {
-		timers[i] = r.NewTimer()
-		timers[i].Add(3)
-	}
-	r.Tick(noValues)
-	for _, timer := range timers {
-		timer.End(nil)
-	}
-	testenv.Near(t, "tokens", &fold(r).Throughput.OutputTokens, float64(3*len(timers)), 0)
-}
-
 // Goroutines on every processor take turns within each millisecond, so that
 // their logs must be interleaved to give the union.
 func TestHotGroupsAcrossProcessors(t *testing.T) {
@@ -199,10 +155,7 @@ func TestHotGroupsAcrossProcessors(t *testing.T) {
 			all.Go(func() {
 				// Worker i is open from 50i µs for 100 µs: a for 0 to 250, b for 200 to 450.
 				group := []string{"a", "b"}[i/4]
-				for round := range rounds {
-					if round%10 == 0 {
-						heat(r, group)
-					}
+				for range rounds {
 					time.Sleep(time.Duration(50*i) * time.Microsecond)
 					span := r.Begin(group, Tokens(2))
 					time.Sleep(100 * time.Microsecond)
@@ -230,7 +183,6 @@ func TestHotGroupsAcrossProcessors(t *testing.T) {
 func TestWorkAfterStopIsNotCounted(t *testing.T) {
 	r := NewRecorder(nil)
 	plain := r.Begin("plain", Tokens(5))
-	heat(r, "hot")
 	hot := r.Begin("hot", Tokens(5))
 	r.Stop()
 	for _, span := range []Span{plain, hot} {

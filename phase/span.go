@@ -1,136 +1,133 @@
 package phase
 
 import (
-	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/scope/scope/internal/format/marker"
 	"github.com/scope/scope/profile"
 )
 
-// maxFree bounds the slots kept for reuse.
+// maxFree bounds the slots that are kept for reuse.
 const maxFree = 4096
 
-// A Span is an open phase. The zero Span does nothing.
+// A Span is an open phase. It may be copied, and used from any goroutine.
+// The zero Span does nothing.
 type Span struct {
-	slot *slot
-	gen  uint64
+	slot       *slot
+	generation uint64
 }
 
-// A slot is the state of an open span. Only the Span refers to it, so one that
-// is never ended is collected, and open spans need no cap. Its generation
-// rises at End, which makes every copy of that Span stale.
+// A slot is the state of an open span. Slots are reused, so that a phase
+// allocates nothing. Only its Span refers to an open slot, so one that is never
+// ended is collected, and open spans need no cap.
 type slot struct {
-	gen      uint64 // first, for its alignment
-	r        *Recorder
-	shard    *shard // if its group was hot
-	group    *group
-	start    int64
-	declared int64 // tokens that count at End
-	listed   int   // position in spans.listed, or -1
-	measured bool  // it is in its group's window
-	tokens   int64 // so far
+	r  *Recorder
+	id string // the name that markers use for it, if r is a forwarder
 
-	id            string         // with a forwarder
-	labels, outer unsafe.Pointer // the goroutine's pprof labels in the span, and before it
-	_             [16]byte       // to fill two cache lines
+	// The rest is guarded by Recorder.mu.
+
+	// generation rises at End, which makes every copy of the Span stale.
+	generation uint64
+	group      *group
+	start      int64
+	declared   int64 // tokens that will count at End
+	tokens     int64 // tokens counted so far
+	position   int   // in the list of phases, or notListed
+	inWindow   bool  // it is one of the window's measured steps
+
+	labels, outer unsafe.Pointer
 }
+
+// ended reports whether End has been called on the span. It needs Recorder.mu.
+func (s Span) ended() bool { return s.slot.generation != s.generation }
 
 // Begin opens a span. On a nil Recorder it does nothing.
-func (r *Recorder) Begin(name string, opts ...Option) (span Span) {
-	if r == nil {
+func (r *Recorder) Begin(name string, opts ...Option) Span {
+	switch {
+	case r == nil:
 		return Span{}
+	case r.forward != nil:
+		id := r.forward.newID()
+		r.forward.begin(marker.Begin, id, cleanName(name), opts)
+		return Span{slot: &slot{r: r, id: id}}
 	}
-	if f := r.forward; f != nil {
-		span.slot = &slot{r: r, id: f.newID()}
-		f.begin(marker.Begin, span.slot.id, cleanName(name), opts)
-		return span
-	}
-	now := nanotime() - r.base // this is clock.now, which is too large to inline
-	if r.fake != nil {
-		now = r.now()
-	}
-	if now < r.hot.until.Load() {
-		group, tokens, _ := read(name, opts)
-		if span = r.beginHot(group, tokens, now); span.slot != nil {
-			return span
-		}
-	}
-	return r.begin(name, opts, now, present)
+	return r.begin(name, opts, r.now(), happeningNow)
 }
 
-// present, as a time, means the moment of the call.
-const present = -1
+// A timing says how the time of an event relates to the present.
+type timing uint8
 
-// stale is how late, in nanoseconds, word of an edge in another process can
-// come and a reading still be of that edge.
-const stale = 10e6
+const (
+	happeningNow    timing = iota // in this process, as the call is made
+	justHappened                  // in another process, so recently that a reading now will do for it
+	happenedEarlier               // in another process, too long ago for that
+)
 
+// maxEdgeDelay is how long after an edge a reading still counts as that edge's.
+const maxEdgeDelay = int64(10 * time.Millisecond)
+
+// beginAt opens a span that began at an earlier time, in another process.
 func (r *Recorder) beginAt(name string, opts []Option, at int64) Span {
-	return r.begin(name, opts, r.now(), at)
+	if r.now()-at < maxEdgeDelay {
+		return r.begin(name, opts, at, justHappened)
+	}
+	return r.begin(name, opts, at, happenedEarlier)
 }
 
-func (r *Recorder) begin(name string, opts []Option, now, at int64) (span Span) {
-	groupName, tokens, hasMeta := read(name, opts)
-	fresh := true
-	if at != present {
-		now, fresh = at, now-at < stale
-	}
-	contended := !r.mu.TryLock()
-	if contended {
-		r.mu.Lock()
-	}
-	if r.hot.backlog.Load() {
-		r.replay()
-	}
+func (r *Recorder) begin(name string, opts []Option, at int64, when timing) Span {
+	described := describe(name, opts)
+
+	r.mu.Lock()
 	if r.spans.stopped {
-		r.late = true
+		r.usedAfterStop = true
 		r.mu.Unlock()
 		return Span{}
 	}
-	g := r.spans.group(groupName)
-	if g.Begun >= hotCount && (contended || now < r.hot.until.Load()) &&
-		at == present && len(r.spans.listed) >= maxListed && g.window == nil && !r.labelled && g.Group == groupName {
-		r.hot.heat(g, now)
-	}
-	if g.Open == 0 && r.edge != nil && fresh && r.spans.mayRead(g, now) {
-		r.mu.Unlock()
-		span = r.beginAtEdge(g, name, tokens, at)
+	g := r.spans.group(described.group)
+	var span Span
+	if g.Open == 0 && r.edge != nil && when != happenedEarlier && r.spans.mayReadEdge(g, at) {
+		r.spans.chargeEdge(g, at)
+		r.mu.Unlock() // The reading needs tickMu, which is taken first.
+		span = r.openAtEdge(g, described, at, when)
 	} else {
-		span = r.open(g, name, tokens, now)
+		span = r.open(g, described, at)
 		r.mu.Unlock()
 	}
+
 	if r.labelled {
 		span.slot.setLabels(g.Group)
 	}
-	if hasMeta && span.slot.listed >= 0 {
-		r.attachMeta(span.slot.listed, opts)
+	if described.hasMeta && span.slot.position != notListed {
+		r.attachMeta(span.slot.position, opts)
 	}
 	return span
 }
 
-// beginAtEdge opens a group with a reading and a tick at the same moment, so
-// that the fold can give it exactly what follows.
-func (r *Recorder) beginAtEdge(g *group, name string, tokens, at int64) Span {
-	r.cutMu.Lock()
-	defer r.cutMu.Unlock()
-	first := r.readEdge(false)
-	if at == present {
-		at = r.now()
+// openAtEdge opens a group with a reading and a tick at the same moment, so that
+// package analyze can give the group exactly what is used from here on.
+func (r *Recorder) openAtEdge(g *group, described description, at int64, when timing) Span {
+	r.tickMu.Lock()
+	defer r.tickMu.Unlock()
+	firstValue := r.readEdge(openingEdge)
+	if when == happeningNow {
+		at = r.now() // The reading is not part of the phase.
 	}
-	r.lock()
+
+	r.mu.Lock()
 	defer r.mu.Unlock()
-	span := r.open(g, name, tokens, at)
-	g.edged, r.edged = true, true
-	r.cut(profile.Tick{T: r.spans.now}, first)
+	span := r.open(g, described, at)
+	g.readOpening = true
+	r.edgeWasRead = true
+	r.queueTick(profile.Tick{T: r.spans.now}, firstValue)
 	return span
 }
 
-// open needs mu.
-func (r *Recorder) open(g *group, name string, tokens, now int64) Span {
+// open counts a new phase of g. It needs mu.
+func (r *Recorder) open(g *group, described description, now int64) Span {
 	s := &r.spans
 	now = s.advance(now)
-	s.touch(g)
+	s.update(g)
 	if g.Open == 0 {
 		g.Since = now
 		s.openGroups++
@@ -138,144 +135,141 @@ func (r *Recorder) open(g *group, name string, tokens, now int64) Span {
 	g.Open++
 	g.Begun++
 
-	var sl *slot
-	if n := len(s.free); n > 0 {
-		sl, s.free = s.free[n-1], s.free[:n-1]
-	} else {
-		sl = &slot{r: r}
-	}
-	sl.group, sl.start, sl.declared, sl.listed, sl.tokens, sl.measured = g, now, tokens, -1, 0, false
+	sl := r.takeSlot()
+	sl.group = g
+	sl.start = now
+	sl.declared = described.tokens
+	sl.tokens = 0
+	sl.position = s.list.add(g, described.name, now)
+	sl.inWindow = false
 	if g.window != nil {
-		_, sl.measured = g.window.begin(now)
+		_, sl.inWindow = g.window.begin(now)
 	}
-	if len(s.listed) < maxListed || !g.seen {
-		g.seen, sl.listed = true, len(s.listed)
-		s.relist(sl.listed)
-		s.listed = append(s.listed, profile.Phase{Name: name, Group: g.Group, StartS: seconds(now), Unfinished: true})
-	} else {
-		s.unlisted = true
-	}
-	return Span{sl, sl.gen}
+	return Span{slot: sl, generation: sl.generation}
 }
 
-func seconds(ns int64) float64 { return float64(ns) / 1e9 }
+// takeSlot returns a free slot, or a new one. It needs mu.
+func (r *Recorder) takeSlot() *slot {
+	last := len(r.spans.free) - 1
+	if last < 0 {
+		return &slot{r: r}
+	}
+	sl := r.spans.free[last]
+	r.spans.free[last] = nil
+	r.spans.free = r.spans.free[:last]
+	return sl
+}
 
 // AddTokens counts n more tokens toward the span.
 func (s Span) AddTokens(n int) {
-	if s.slot != nil && n > 0 {
-		s.addTokens(int64(n))
-	}
-}
-
-func (s Span) addTokens(n int64) {
-	r := s.slot.r
-	if r.forward != nil {
-		r.forward.emit(marker.Event{Event: marker.Add, ID: s.slot.id, Tokens: int(n)}, 0)
+	if s.slot == nil || n <= 0 {
 		return
 	}
-	if s.slot.shard != nil {
-		s.endHot(0, n)
+	r := s.slot.r
+	if r.forward != nil {
+		r.forward.emit(marker.Event{Event: marker.Add, ID: s.slot.id, Tokens: n}, 0)
 		return
 	}
 	r.mu.Lock()
-	if s.slot.gen != s.gen {
-		r.spans.endedTwice = true
+	defer r.mu.Unlock()
+	if s.ended() {
+		r.spans.usedAfterEnd = true
 	} else if !r.spans.stopped {
-		r.spans.touch(s.slot.group)
-		r.spans.count(s.slot, n)
+		r.spans.update(s.slot.group)
+		r.spans.countTokens(s.slot, int64(n))
 	}
-	r.mu.Unlock()
 }
 
-// count gives n tokens to a span whose group was just touched.
-func (s *spans) count(sl *slot, n int64) {
+// countTokens gives n tokens to a span whose group is up to date.
+func (s *spans) countTokens(sl *slot, n int64) {
 	sl.group.Tokens += n
 	sl.tokens += n
-	if sl.listed >= 0 {
-		s.listed[sl.listed].Tokens += n
-		s.relist(sl.listed)
+	if sl.position != notListed {
+		s.list.edit(sl.position).Tokens += n
 	}
 }
 
 // End closes the span. Only the first call counts.
 func (s Span) End() {
-	if s.slot != nil {
-		s.end()
+	switch {
+	case s.slot == nil:
+	case s.slot.r.forward != nil:
+		s.forwardEnd()
+	default:
+		s.endAt(s.slot.r.now())
 	}
 }
 
-func (s Span) end() {
+func (s Span) forwardEnd() {
 	r := s.slot.r
-	if r.forward != nil {
-		if atomic.CompareAndSwapUint64(&s.slot.gen, 0, 1) {
-			r.forward.emit(marker.Event{Event: marker.End, ID: s.slot.id}, 0)
-		}
-		return
-	}
-	now := nanotime() - r.base
-	if r.fake != nil {
-		now = r.now()
-	}
-	if s.slot.shard != nil {
-		s.endHot(now, 0)
-	} else {
-		s.endAt(now)
+	r.mu.Lock()
+	ended := s.ended()
+	s.slot.generation++
+	r.mu.Unlock()
+	if !ended {
+		r.forward.emit(marker.Event{Event: marker.End, ID: s.slot.id}, 0)
 	}
 }
 
 func (s Span) endAt(now int64) {
 	r := s.slot.r
-	if r.mu.Lock(); r.hot.backlog.Load() { // and this is lock
-		r.replay()
-	}
-	if r.labelled && s.slot.gen == s.gen {
+	r.mu.Lock()
+	if r.labelled && !s.ended() {
 		s.slot.restoreLabels()
 	}
-	if g := s.slot.group; s.slot.gen == s.gen && g.Open == 1 && g.edged && !r.spans.stopped {
-		r.mu.Unlock()
-		s.endAtEdge(now)
+	g := s.slot.group
+	if !s.ended() && g.Open == 1 && g.readOpening && !r.spans.stopped {
+		r.mu.Unlock() // The reading needs tickMu, which is taken first.
+		r.closeAtEdge(s, now)
 		return
 	}
 	r.spans.close(s, now)
 	r.mu.Unlock()
 }
 
-func (s Span) endAtEdge(now int64) {
-	r := s.slot.r
-	r.cutMu.Lock()
-	defer r.cutMu.Unlock()
-	first := r.readEdge(true)
-	r.lock()
+// closeAtEdge is the counterpart of openAtEdge.
+func (r *Recorder) closeAtEdge(span Span, now int64) {
+	r.tickMu.Lock()
+	defer r.tickMu.Unlock()
+	firstValue := r.readEdge(closingEdge)
+
+	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.spans.close(s, now)
-	r.edged = true
-	r.cut(profile.Tick{T: r.spans.now}, first)
+	r.spans.close(span, now)
+	r.edgeWasRead = true
+	r.queueTick(profile.Tick{T: r.spans.now}, firstValue)
 }
 
+// close counts the end of a phase, and frees its slot.
 func (s *spans) close(span Span, now int64) {
+	if span.ended() {
+		s.usedAfterEnd = true
+		return
+	}
 	sl := span.slot
-	if sl.gen != span.gen {
-		s.endedTwice = true
-		return
+	sl.generation++
+	if s.stopped {
+		return // The clock stands still, so more tokens would raise the rate.
 	}
-	if sl.gen++; s.stopped { // the clock stands still, so its tokens would raise the rate
-		return
-	}
+
 	g := sl.group
 	now = s.advance(now)
-	s.touch(g)
-	s.count(sl, sl.declared)
+	s.update(g)
+	s.countTokens(sl, sl.declared)
 	g.durations.Add(now - sl.start)
-	if g.Open--; g.Open == 0 {
-		g.Until, g.edged = now, false
+	g.Open--
+	if g.Open == 0 {
+		g.Until = now
+		g.readOpening = false
 		s.openGroups--
 	}
-	if sl.measured {
+	if sl.inWindow {
 		g.window.end(now, sl.tokens)
 	}
-	if sl.listed >= 0 {
-		p := &s.listed[sl.listed]
-		p.EndS, p.Unfinished = seconds(now), false
+	if sl.position != notListed {
+		phase := s.list.edit(sl.position)
+		phase.EndS = seconds(now)
+		phase.Unfinished = false
 	}
 	if len(s.free) < maxFree {
 		s.free = append(s.free, sl)
@@ -294,14 +288,17 @@ func (r *Recorder) Mark(name string, opts ...Option) {
 	}
 	r.swapMark(Span{}).End()
 	if name != "" {
-		// Another goroutine's Mark may have come between the two swaps.
+		// Another goroutine's Mark may have come between the two swaps. If so,
+		// this one ends it.
 		r.swapMark(r.Begin(name, opts...)).End()
 	}
 }
 
-func (r *Recorder) swapMark(next Span) (last Span) {
+// swapMark makes next the current mark, and returns the one before.
+func (r *Recorder) swapMark(next Span) Span {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	last, r.spans.mark = r.spans.mark, next
+	last := r.spans.mark
+	r.spans.mark = next
 	return last
 }
