@@ -12,6 +12,7 @@ import (
 	"github.com/scope/scope/profile"
 )
 
+// shorthand gives the paths that each capital letter in a case stands for.
 var shorthand = map[string][]string{
 	"D": {"groups.decode"}, "T": {"total"}, "G": {"groups.decode", "total"}, "R": {"throughput"}, "S": {"diagnosis.stalls.0"},
 }
@@ -39,6 +40,7 @@ func set(node any, path []string, value string) any {
 	return object
 }
 
+// build returns the healthy run with a case's changes made to it.
 func build(changes string) *profile.Run {
 	var root any
 	for change := range strings.FieldsSeq(healthy + " " + changes) {
@@ -68,7 +70,8 @@ func outcome(t *testing.T, kind Kind, id, changes string) (evidence []profile.Ev
 	if strings.Contains(data, "NaN") || strings.Contains(data, "%!") || len(run.Notes) > 0 {
 		t.Errorf("a rule misbehaved: %s", data)
 	}
-	switch d := run.Diagnosis; kind {
+	d := run.Diagnosis
+	switch kind {
 	case Verdict:
 		evidence, fired = d.Verdicts["decode"].Evidence, d.Verdicts["decode"].Cause == id
 	case Stall:
@@ -88,6 +91,7 @@ func outcome(t *testing.T, kind Kind, id, changes string) (evidence []profile.Ev
 	return evidence, fired
 }
 
+// lookUp follows a JSON Pointer without the code under test.
 func lookUp(data, pointer string) (node any) {
 	testenv.Check(json.Unmarshal([]byte(data), &node))
 	for _, step := range strings.Split(pointer, "/")[1:] {
@@ -125,7 +129,8 @@ func TestEveryRule(t *testing.T) {
 func TestNoSignalNoFinding(t *testing.T) {
 	for _, changes := range []string{"", `G={"wall_s":10} host= sampler= R={}`} {
 		run := build(changes)
-		if Diagnose(run, Rules()); len(run.Diagnosis.Findings) > 0 {
+		Diagnose(run, Rules())
+		if len(run.Diagnosis.Findings) > 0 {
 			t.Errorf("%q gave %+v", changes, run.Diagnosis.Findings)
 		}
 	}

@@ -9,46 +9,58 @@ import (
 	"github.com/scope/scope/profile"
 )
 
+// escapeKey writes a name as one step of a JSON Pointer (RFC 6901).
 var escapeKey = strings.NewReplacer("~", "~0", "/", "~1")
 
-// cite finds where each figure stands in run.json, by its address. So evidence
-// cannot name one figure and show another. Absent figures are left out.
+// cite turns pointers to figures into evidence. It finds where each figure
+// stands in run.json by its address, so evidence cannot name one figure and
+// show another. Figures that are absent are left out.
 func (s *Subject) cite(figures []any) []profile.Evidence {
 	evidence := []profile.Evidence{}
-	prefix := "/groups/" + escapeKey.Replace(s.Name)
-	if s.Group == &s.Run.Total {
-		prefix = "/total"
-	}
 	for _, figure := range figures {
-		p := reflect.ValueOf(figure)
-		if p.Kind() != reflect.Pointer || p.IsNil() {
+		pointer := reflect.ValueOf(figure)
+		value, isNumber := numberAt(pointer)
+		if !isNumber {
 			continue
 		}
-		var e profile.Evidence
-		switch v := p.Elem(); {
-		case v.CanFloat():
-			e.Value = v.Float()
-		case v.CanInt():
-			e.Value = float64(v.Int())
-		default:
-			continue
+		if path, found := s.pathOf(pointer); found {
+			evidence = append(evidence, profile.Evidence{Path: path, Value: value})
 		}
-		if math.IsNaN(e.Value) || math.IsInf(e.Value, 0) {
-			continue
-		}
-		// Most figures are the group's own, and a run can have hundreds of groups.
-		if path, ok := find(reflect.ValueOf(s.Group), p); ok {
-			e.Path = prefix + path
-		} else if e.Path, ok = find(reflect.ValueOf(s.Run), p); !ok {
-			continue
-		}
-		evidence = append(evidence, e)
 	}
 	return evidence
 }
 
+// numberAt returns the finite number that pointer points at, if it does.
+func numberAt(pointer reflect.Value) (value float64, ok bool) {
+	if pointer.Kind() != reflect.Pointer || pointer.IsNil() {
+		return 0, false
+	}
+	target := pointer.Elem()
+	switch {
+	case target.CanInt():
+		return float64(target.Int()), true
+	case target.CanFloat():
+		value = target.Float()
+		return value, !math.IsNaN(value) && !math.IsInf(value, 0)
+	}
+	return 0, false
+}
+
+// pathOf returns the JSON Pointer of a figure in run.json.
+func (s *Subject) pathOf(figure reflect.Value) (path string, found bool) {
+	// The group is searched first. Most figures are its own, and a run can have hundreds of groups.
+	path, found = find(reflect.ValueOf(s.Group), figure)
+	switch {
+	case !found:
+		return find(reflect.ValueOf(s.Run), figure)
+	case s.Group == &s.Run.Total:
+		return "/total" + path, true
+	}
+	return "/groups/" + escapeKey.Replace(s.Name) + path, true
+}
+
 // find returns the JSON Pointer from v to the number that target points at.
-func find(v, target reflect.Value) (path string, ok bool) {
+func find(v, target reflect.Value) (path string, found bool) {
 	switch v.Kind() {
 	case reflect.Pointer:
 		if !v.IsNil() {
@@ -56,24 +68,25 @@ func find(v, target reflect.Value) (path string, ok bool) {
 		}
 	case reflect.Struct:
 		for i := range v.NumField() {
-			if path, ok := find(v.Field(i), target); ok {
+			if rest, found := find(v.Field(i), target); found {
 				name, _, _ := strings.Cut(v.Type().Field(i).Tag.Get("json"), ",")
-				return "/" + name + path, true
+				return "/" + name + rest, true
 			}
 		}
 	case reflect.Slice:
 		if v.Type() == reflect.TypeFor[[]profile.Phase]() {
-			break // long, and holds no figure that a rule needs
+			// The list of phases is long, and no rule cites it.
+			return "", false
 		}
 		for i := range v.Len() {
-			if path, ok := find(v.Index(i), target); ok {
-				return "/" + strconv.Itoa(i) + path, true
+			if rest, found := find(v.Index(i), target); found {
+				return "/" + strconv.Itoa(i) + rest, true
 			}
 		}
 	case reflect.Map:
-		for it := v.MapRange(); it.Next(); {
-			if path, ok := find(it.Value(), target); ok {
-				return "/" + escapeKey.Replace(it.Key().String()) + path, true
+		for key, value := range v.Seq2() {
+			if rest, found := find(value, target); found {
+				return "/" + escapeKey.Replace(key.String()) + rest, true
 			}
 		}
 	default:
