@@ -25,33 +25,13 @@ func (f *Fold) figures(g *group, tokens int64) profile.Group {
 		WallS:      float64(g.Wall) / 1e9,
 		BusyS:      g.Busy / 1e9,
 		DurationMS: g.Durations.Dist(),
-		Memory:     v.memory(),
-		CPU:        v.cpu(),
-		Go: profile.GoRuntime{
-			GoroutinesPeak: whole(v.peak(series.Goroutines)),
-			AllocBytes:     whole(v.amount(series.Allocated)),
-			GCCycles:       whole(v.amount(series.GCCycles)),
-			GCCPUS:         seconds(v.amount(series.GCCPU)),
-			GCCores:        v.rate(series.GCCPU),
-			MutexWaiters:   v.rate(series.MutexWait),
-			MutexWaitS:     seconds(v.amount(series.MutexWait)),
-		},
-		Disk: profile.DiskIO{
-			ReadBytes:  whole(cmp.Or(v.amount(series.TreeRead), v.tree(v.amount(series.Read), series.ReapedRead, series.ChildrenRead))),
-			WriteBytes: whole(cmp.Or(v.amount(series.TreeWritten), v.tree(v.amount(series.Written), series.ReapedWritten, series.ChildrenWritten))),
-		},
-		Network: profile.Network{
-			ReceivedBytes: whole(v.amount(series.Received)),
-			SentBytes:     whole(v.amount(series.Sent)),
-		},
-		Pressure: profile.Pressure{
-			CPUShare:    share(v.rate(series.CPUPressure)),
-			MemoryShare: share(v.rate(series.MemoryPressure)),
-			IOShare:     share(v.rate(series.IOPressure)),
-		},
-		Gauges:   f.gauges(g),
-		Hotspots: slices.Clone(f.Hotspots[g.Name]),
+		Gauges:     f.gauges(g),
+		Hotspots:   slices.Clone(f.Hotspots[g.Name]),
 	}
+	fill(v, series.Host, &out)
+	v.deriveMemory(&out.Memory)
+	v.deriveCPU(&out.CPU)
+	v.deriveDisk(&out.Disk)
 	if g.Wall > 0 {
 		out.OverlapShare = min(float64(g.Overlap)/float64(g.Wall), 1)
 	}
@@ -65,29 +45,55 @@ func (f *Fold) figures(g *group, tokens int64) profile.Group {
 	return out
 }
 
-func (v view) memory() profile.Memory {
-	m := profile.Memory{
-		RSSPeakBytes:      whole(v.peak(series.RSS)),
-		RSSMeanBytes:      whole(v.mean(series.RSS)),
-		RSSEndBytes:       whole(v.last(series.RSS)),
-		RSSGrowthBytes:    whole(v.growth(series.Held)),
-		AnonGrowthBytes:   whole(v.growth(series.AnonHeld)),
-		AnonEndBytes:      whole(v.last(series.AnonHeld)),
-		PSSPeakBytes:      whole(v.peak(series.PSS)),
-		HeapPeakBytes:     whole(v.peak(series.Heap)),
-		GoPeakBytes:       whole(v.peak(series.GoMemory)),
-		NativePeakBytes:   whole(v.peak(series.Native)),
-		FilePeakBytes:     whole(v.peak(series.File)),
-		ChildrenPeakBytes: whole(v.peak(series.ChildrenRSS)),
-		SwapPeakBytes:     whole(v.peak(series.Swap)),
-		CgroupPeakBytes:   whole(v.peak(series.CgroupMemory)),
-		MinorFaults:       whole(v.tree(v.amount(series.MinorFaults), series.ReapedMinor, series.ChildrenMinor)),
-		MajorFaults:       whole(v.tree(v.amount(series.MajorFaults), series.ReapedMajor, series.ChildrenMajor)),
-		RefaultBytes:      whole(v.amount(series.Refaulted)),
-		SwapInBytes:       whole(v.amount(series.SwapIn)),
-		SwapOutBytes:      whole(v.amount(series.SwapOut)),
-		OOMKills:          whole(v.amount(series.OOMKills)),
+// fill sets the figures that the table of readings describes in full. The holder
+// is a group for the host's readings, and a card for a GPU's.
+func fill[H series.Holder](v view, of series.Subject, holder H) {
+	for _, row := range series.All() {
+		if row.Of != of {
+			continue
+		}
+		for _, figure := range row.Figures {
+			if figure.Stat != series.Derived {
+				series.Set(holder, figure, v.stat(row, figure.Stat))
+			}
+		}
 	}
+}
+
+func (v view) stat(row *series.Reading, stat series.Stat) *float64 {
+	switch stat {
+	case series.Peak:
+		return v.peak(row.Name)
+	case series.Mean:
+		return v.mean(row.Name)
+	case series.Last:
+		return v.last(row.Name)
+	case series.Growth:
+		return v.growth(row.Name)
+	case series.Amount:
+		return over(v.amount(row.Name), &row.Unit.Divisor)
+	case series.Rate:
+		return v.rate(row.Name)
+	case series.Share:
+		return share(v.rate(row.Name))
+	default:
+		return nil
+	}
+}
+
+// deriveDisk adds the children's traffic to the process's own. For another
+// process the kernel has added them already.
+func (v view) deriveDisk(d *profile.DiskIO) {
+	read := v.tree(v.amount(series.Read), series.ReapedRead, series.ChildrenRead)
+	d.ReadBytes = whole(cmp.Or(v.amount(series.TreeRead), read))
+	written := v.tree(v.amount(series.Written), series.ReapedWritten, series.ChildrenWritten)
+	d.WriteBytes = whole(cmp.Or(v.amount(series.TreeWritten), written))
+}
+
+// deriveMemory adds the children's faults, and what the kernel's high-water mark says of the peak.
+func (v view) deriveMemory(m *profile.Memory) {
+	m.MinorFaults = whole(v.tree(v.amount(series.MinorFaults), series.ReapedMinor, series.ChildrenMinor))
+	m.MajorFaults = whole(v.tree(v.amount(series.MajorFaults), series.ReapedMajor, series.ChildrenMajor))
 	if reached := whole(v.peak(series.RSSReached)); reached != nil && (m.RSSPeakBytes == nil || *reached > *m.RSSPeakBytes) {
 		m.RSSPeakBytes = reached
 	}
@@ -97,28 +103,14 @@ func (v view) memory() profile.Memory {
 		m.RSSPeakExact = ptr(bound.Seen && v.g.Wall-bound.Mark < 1e6 && !v.hadChildren() &&
 			bound.Peak <= float64(*m.RSSPeakBytes+markSlack))
 	}
-	return m
 }
 
-func (v view) cpu() profile.CPU {
-	c := profile.CPU{
-		Seconds:              seconds(v.tree(v.estimate(series.CPU), series.ReapedCPU, series.ChildrenCPU)),
-		SystemS:              seconds(v.amount(series.SystemCPU)),
-		WaitingCores:         v.rate(series.RunQueue),
-		BusyThreads:          v.rate(series.BusyThreads),
-		OtherCores:           v.rate(series.OtherCPU),
-		StolenCores:          v.rate(series.StolenCPU),
-		ThrottledS:           seconds(v.amount(series.Throttled)),
-		ThrottledCores:       v.rate(series.Throttled),
-		ThrottledPeriodShare: share(over(v.rate(series.ThrottledPeriods), v.rate(series.Periods))),
-		ThreadsPeak:          whole(v.peak(series.Threads)),
-		ProcessesPeak:        whole(v.peak(series.Processes)),
-		VoluntarySwitches:    whole(v.amount(series.Sleeps)),
-		InvoluntarySwitches:  whole(v.amount(series.Preemptions)),
-		EnergyJ:              v.amount(series.Energy),
-	}
+// deriveCPU adds up the CPU time of the whole tree.
+func (v view) deriveCPU(c *profile.CPU) {
+	c.ThrottledPeriodShare = share(over(v.rate(series.ThrottledPeriods), v.rate(series.Periods)))
+	c.Seconds = seconds(v.tree(v.estimate(series.CPU), series.ReapedCPU, series.ChildrenCPU))
 	if c.Seconds == nil {
-		return c
+		return
 	}
 	own := v.cell(series.CPU)
 	c.Estimated = !v.sharp(series.CPU) || v.g.Wall < minEdgeTime*v.g.Count
@@ -130,7 +122,6 @@ func (v view) cpu() profile.CPU {
 	if n := v.f.Host.CPUCount; n != nil && c.CoresMean != nil && *c.CoresMean > 1.1*float64(*n) {
 		c.Seconds, c.SystemS, c.ChildrenS, c.CoresMean, c.Estimated = nil, nil, nil, nil, false
 	}
-	return c
 }
 
 func (f *Fold) gauges(g *group) (out map[string]*profile.Gauge) {

@@ -134,8 +134,15 @@ func (f *Fold) newSeries(source, name string, st step) {
 	if len(f.Series) >= maxSeries || (source == series.GaugeSource && f.gaugeCount() >= maxGauges) {
 		return
 	}
+	row := series.Find(source, name)
+	if row == nil {
+		// Guessing its kind could turn a counter into a gauge.
+		f.note("the recording has readings that this version of scope does not know, which are left out")
+		return
+	}
 	i := len(f.Series)
-	st.kind, st.prev = series.KindOf(source, name), st.value
+	st.kind = row.Kind
+	st.prev = st.value
 	f.Series = append(f.Series, stream{source, name, st.kind, st.value, f.Now, st.value, f.Now})
 	f.seriesByName[seriesKey{source, name}] = i
 	for _, g := range f.groupsFor(source) {

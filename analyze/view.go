@@ -90,7 +90,7 @@ func (v view) amount(name string) *float64 {
 // Those of the slow lanes end up to a tick late.
 func (v view) sharp(name string) bool {
 	c, tolerance := v.cell(name), 0.1
-	if series.ReadAtEdges(name) {
+	if row := series.Find(v.source, name); row != nil && row.AtEdges {
 		tolerance = 0.01
 	}
 	return c.Blur <= tolerance*c.covered()

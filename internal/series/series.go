@@ -1,15 +1,42 @@
-// Package series names the readings in a recording, and says how each is
-// folded. The names are part of the recording format.
+// Package series is the table of everything that scope reads while a run goes on.
+//
+// A reading is one named quantity, such as resident memory. A series is its
+// values over time from one source: the process and its machine, one disk, or
+// one GPU. A figure is a summary of a series in run.json, such as its peak.
+//
+// Each reading has one row, which is a [Reading]. The sampler takes the name
+// from the row. The fold, the CSV, the charts and scope merge all go by the rest
+// of it. To add a reading, declare a row with add in any file of this package.
+// The names are part of the recording format, so they never change.
 package series
 
-// Kind says how a series is folded.
+import "strings"
+
+// Sources of ticks. The process and its machine have the empty source.
+const (
+	GaugeSource = "gauge" // the program's own gauges, whose names it chooses
+	DiskPrefix  = "disk:" // followed by the disk's name
+	GPUPrefix   = "gpu:"  // followed by the card's UUID
+)
+
+// A Subject is the kind of thing that a reading describes.
+type Subject int
+
+// The subjects of readings.
+const (
+	Host Subject = iota // the process, its children, its cgroup or its machine
+	Disk
+	GPU
+)
+
+// Kind says how a series is folded. Checkpoints store these numbers.
 type Kind int
 
 // The kinds of series.
 const (
 	// Gauge is a value at one moment.
 	Gauge Kind = iota
-	// Counter only rises. Each rise is shared out by who was open meanwhile.
+	// Counter only rises. Each rise is shared among the groups that were open meanwhile.
 	Counter
 	// Level is a gauge of which only the net change matters.
 	Level
@@ -21,181 +48,88 @@ const (
 	Bound
 )
 
-// Sources of ticks, other than the process and its machine.
-const (
-	GaugeSource = "gauge"
-	DiskPrefix  = "disk:"
-	GPUPrefix   = "gpu:"
-)
-
-// Of the process, in the fast lane and at phase edges. Sizes are in bytes and
-// times in nanoseconds.
-const (
-	RSS          = "rss" // children included
-	RSSReached   = "rss_reached"
-	RSSBound     = "rss_bound"
-	Held         = "held"      // resident and swapped
-	AnonHeld     = "anon_held" // the same, anonymous pages only
-	Swap         = "swap"
-	File         = "file"
-	Native       = "native"
-	ChildrenRSS  = "children_rss"
-	CPU          = "cpu"
-	SystemCPU    = "system_cpu"
-	MinorFaults  = "minor_faults"
-	MajorFaults  = "major_faults"
-	Read         = "read" // of a disk too
-	Written      = "written"
-	Sleeps       = "sleeps"
-	Preemptions  = "preemptions"
-	Heap         = "heap"
-	LiveHeap     = "live_heap" // with goroutines' stacks
-	GoMemory     = "go"
-	Goroutines   = "goroutines"
-	Allocated    = "allocated"
-	GCCycles     = "gc_cycles"
-	GCCPU        = "gc_cpu"
-	MutexWait    = "mutex_wait"
-	Tokens       = "tokens"
-	Requests     = "requests" // ended
-	OpenRequests = "open_requests"
-	RequestWall  = "request_wall" // time with any request open
-	RequestBusy  = "request_busy" // the same, summed over requests
-)
-
-// Of children that were waited for, at phase edges with no child alive.
-const (
-	ReapedCPU     = "reaped_cpu"
-	ReapedMinor   = "reaped_minor_faults"
-	ReapedMajor   = "reaped_major_faults"
-	ReapedRead    = "reaped_read"
-	ReapedWritten = "reaped_written"
-)
-
-// Of the process tree and its machine, in the slow and blocking lanes.
-const (
-	PSS              = "pss"
-	ChildrenCPU      = "children_cpu"
-	ChildrenRead     = "children_read"
-	ChildrenWritten  = "children_written"
-	ChildrenMinor    = "children_minor_faults"
-	ChildrenMajor    = "children_major_faults"
-	TreeRead         = "tree_read" // for another process, whose own traffic cannot be told from its children's
-	TreeWritten      = "tree_written"
-	Threads          = "threads"
-	Processes        = "processes"
-	RunQueue         = "run_queue"
-	BusyThreads      = "busy_threads" // thread-nanoseconds
-	OtherCPU         = "other_cpu"
-	StolenCPU        = "stolen_cpu"
-	Periods          = "periods"
-	ThrottledPeriods = "throttled_periods"
-	Throttled        = "throttled"
-	CgroupMemory     = "cgroup_memory"
-	Refaulted        = "refaulted"
-	OOMKills         = "oom_kills"
-	SwapIn           = "swap_in"
-	SwapOut          = "swap_out"
-	CPUPressure      = "cpu_pressure"
-	MemoryPressure   = "memory_pressure"
-	IOPressure       = "io_pressure"
-	Received         = "received"
-	Sent             = "sent"
-	Load1            = "load1"
-	Available        = "available"
-	SwapUsed         = "swap_used"
-	DiskBusy         = "busy"
-	Energy           = "energy" // joules; of a GPU too
-	OwnCPU           = "scope_cpu"
-)
-
-// Of a GPU. Shares run from 0 to 1.
-const (
-	Memory         = "memory"
-	SystemMemory   = "system_memory"
-	ProcessMemory  = "process_memory"
-	OtherProcesses = "other_processes"
-	Utilization    = "utilization"
-	SMActivity     = "sm_activity" // this and the next two: the share times nanoseconds
-	TensorActivity = "tensor_activity"
-	DRAMActivity   = "dram_activity"
-	Power          = "power"      // watts, now
-	MeanPower      = "mean_power" // watts, over the last second or so
-	SMClock        = "sm_clock"   // MHz
-	MemoryClock    = "memory_clock"
-	Temperature    = "temperature" // °C
-	PowerCapped    = "power_capped"
-	Overheated     = "overheated"
-	Braked         = "braked"
-	PCIeReceived   = "pcie_received" // bytes a second
-	PCIeSent       = "pcie_sent"
-	PCIeLanes      = "pcie_lanes" // read while the card is busy
-	NVLinkReceived = "nvlink_received"
-	NVLinkSent     = "nvlink_sent"
-)
-
-// ReadAtEdges reports whether a counter of the process is read as groups open and close.
-func ReadAtEdges(name string) bool {
-	switch name {
-	case CPU, SystemCPU, MinorFaults, MajorFaults, Read, Written, Sleeps, Preemptions,
-		Allocated, GCCycles, GCCPU, MutexWait, ReapedCPU, ReapedMinor, ReapedMajor, ReapedRead, ReapedWritten:
-		return true
-	}
-	return false
+// A Reading is one row of the table.
+type Reading struct {
+	Name string
+	// Doc says in one sentence what is read.
+	Doc  string
+	Of   Subject
+	Kind Kind
+	Unit Unit
+	// AtEdges marks a counter that is read whenever a phase begins or ends, as
+	// well as at each tick.
+	AtEdges bool
+	// Limit is what the reading cannot physically exceed.
+	Limit Limit
+	// Line says where it is drawn. A reading without one is not drawn.
+	Line Line
+	// Figures lists what run.json reports of it.
+	Figures []Figure
 }
 
-// KindOf returns the kind of a series.
-func KindOf(source, name string) Kind {
-	if source == GaugeSource {
-		return Gauge
-	}
-	if ReadAtEdges(name) {
-		return Counter
-	}
-	switch name {
-	case Tokens, Requests, RequestWall, RequestBusy,
-		TreeRead, TreeWritten, ChildrenCPU, ChildrenRead, ChildrenWritten, ChildrenMinor, ChildrenMajor,
-		RunQueue, BusyThreads, OtherCPU, StolenCPU, Periods, ThrottledPeriods, Throttled,
-		Refaulted, OOMKills, SwapIn, SwapOut, CPUPressure, MemoryPressure, IOPressure,
-		Received, Sent, DiskBusy, Energy, OwnCPU, NVLinkReceived, NVLinkSent,
-		SMActivity, TensorActivity, DRAMActivity:
-		return Counter
-	case Held, AnonHeld:
-		return Level
-	case Utilization, MeanPower:
-		return Window
-	case RSSReached:
-		return Reached
-	case RSSBound:
-		return Bound
-	}
-	return Gauge
+// A Unit is what a reading's values are measured in.
+type Unit struct {
+	// Suffix ends the name of the reading's column in CSV.
+	Suffix string
+	// Divisor turns a recorded value into the unit that users see.
+	Divisor float64
 }
 
-// Column returns a series' name with its unit, and what to divide readings by
-// to give that unit.
+// The units of readings.
+var (
+	Count       = Unit{"", 1}
+	Fraction    = Unit{"", 1} // from 0 to 1
+	Bytes       = Unit{"_bytes", 1}
+	BytesPerS   = Unit{"_bytes_per_s", 1}
+	Nanoseconds = Unit{"_s", 1e9}
+	Watts       = Unit{"_w", 1}
+	Joules      = Unit{"_j", 1}
+	Megahertz   = Unit{"_mhz", 1}
+	Celsius     = Unit{"_c", 1}
+)
+
+type key struct {
+	of   Subject
+	name string
+}
+
+var (
+	table  []*Reading
+	byName = map[key]*Reading{}
+)
+
+// add puts a row in the table, and returns the name under which it is recorded.
+func add(r Reading) string {
+	table = append(table, &r)
+	byName[key{r.Of, r.Name}] = &r
+	return r.Name
+}
+
+// All returns every row, in the order of declaration. Callers must not change them.
+func All() []*Reading { return table }
+
+// Find returns the row of a series, or nil if it has none. A gauge of the
+// program's own has a row made for it.
+func Find(source, name string) *Reading {
+	switch {
+	case source == "":
+		return byName[key{Host, name}]
+	case strings.HasPrefix(source, DiskPrefix):
+		return byName[key{Disk, name}]
+	case strings.HasPrefix(source, GPUPrefix):
+		return byName[key{GPU, name}]
+	case source == GaugeSource:
+		return &Reading{Name: name, Kind: Gauge, Unit: Count, Line: gaugeLine(name)}
+	}
+	return nil
+}
+
+// Column returns a series' name with its unit, and what to divide its values by
+// to give that unit. A series with no row is shown as it was recorded.
 func Column(source, name string) (column string, divisor float64) {
-	if source == GaugeSource {
+	row := Find(source, name)
+	if row == nil {
 		return name, 1
 	}
-	switch name {
-	case CPU, SystemCPU, GCCPU, MutexWait, RequestWall, RequestBusy, ReapedCPU, ChildrenCPU, RunQueue, BusyThreads, OtherCPU, StolenCPU,
-		Throttled, CPUPressure, MemoryPressure, IOPressure, DiskBusy, OwnCPU, SMActivity, TensorActivity, DRAMActivity:
-		return name + "_s", 1e9
-	case RSS, RSSReached, RSSBound, Held, AnonHeld, Swap, File, Native, ChildrenRSS, Read, Written, Heap, LiveHeap, GoMemory, Allocated,
-		ReapedRead, ReapedWritten, PSS, ChildrenRead, ChildrenWritten, TreeRead, TreeWritten, CgroupMemory, Refaulted, SwapIn, SwapOut,
-		Received, Sent, Available, SwapUsed, Memory, SystemMemory, ProcessMemory, NVLinkReceived, NVLinkSent:
-		return name + "_bytes", 1
-	case PCIeReceived, PCIeSent:
-		return name + "_bytes_per_s", 1
-	case Power, MeanPower:
-		return name + "_w", 1
-	case Energy:
-		return name + "_j", 1
-	case SMClock, MemoryClock:
-		return name + "_mhz", 1
-	case Temperature:
-		return name + "_c", 1
-	}
-	return name, 1
+	return name + row.Unit.Suffix, row.Unit.Divisor
 }

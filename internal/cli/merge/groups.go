@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/scope/scope/internal/render/figures"
+	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/profile"
 )
 
@@ -42,11 +43,8 @@ func (m *merger) mergeGroup(name string) *profile.Group {
 		out.DurationMS, m.Sums.Durations[name] = durations.Dist(), durations
 	}
 	wall, sure := union(times)
-	out.WallS, out.Memory = seconds(wall), memory(parts)
-	out.CPU.Seconds = sum(parts, func(p part) *float64 { return p.CPU.Seconds })
-	out.CPU.Estimated = out.CPU.Seconds != nil && slices.ContainsFunc(parts, func(p part) bool { return p.CPU.Estimated })
-	out.Disk.ReadBytes = sum(parts, func(p part) *int64 { return p.Disk.ReadBytes })
-	out.Disk.WriteBytes = sum(parts, func(p part) *int64 { return p.Disk.WriteBytes })
+	out.WallS = seconds(wall)
+	mergeFigures(out, parts)
 	if sure {
 		out.TokensPerS, out.CPU.CoresMean = over(out.Tokens, out.WallS), over(out.CPU.Seconds, out.WallS)
 	} else {
@@ -83,24 +81,44 @@ func over[N int64 | float64](a *N, b float64) *float64 {
 	return &ratio
 }
 
-// memory is the highest rank's. Their peaks need not have come together, so a sum would be a guess.
-func memory(parts []part) (m profile.Memory) {
-	exact := true
-	for _, p := range parts {
-		o := &p.Memory
-		for _, pair := range [][2]**int64{
-			{&m.RSSPeakBytes, &o.RSSPeakBytes}, {&m.PSSPeakBytes, &o.PSSPeakBytes}, {&m.HeapPeakBytes, &o.HeapPeakBytes},
-			{&m.GoPeakBytes, &o.GoPeakBytes}, {&m.NativePeakBytes, &o.NativePeakBytes}, {&m.FilePeakBytes, &o.FilePeakBytes},
-			{&m.ChildrenPeakBytes, &o.ChildrenPeakBytes}, {&m.SwapPeakBytes, &o.SwapPeakBytes}, {&m.CgroupPeakBytes, &o.CgroupPeakBytes},
-		} {
-			*pair[0] = figures.Highest(*pair[0], *pair[1])
+// mergeFigures merges the host's figures, each by its rule in the table of readings.
+func mergeFigures(out *profile.Group, parts []part) {
+	for _, figure := range figuresOf(series.Host) {
+		valueOf := func(p part) *float64 { return series.Get(p.Group, figure) }
+		switch figure.Merge {
+		case series.Sum:
+			series.Set(out, figure, sum(parts, valueOf))
+		case series.Highest:
+			series.Set(out, figure, highest(parts, valueOf))
+		case series.Omit, series.Same:
 		}
-		exact = exact && o.RSSPeakExact != nil && *o.RSSPeakExact
 	}
-	if m.RSSPeakBytes != nil {
-		m.RSSPeakExact = &exact
+	if out.CPU.Seconds != nil {
+		out.CPU.Estimated = slices.ContainsFunc(parts, func(p part) bool { return p.CPU.Estimated })
 	}
-	return m
+	if out.Memory.RSSPeakBytes != nil {
+		exact := !slices.ContainsFunc(parts, func(p part) bool {
+			return p.Memory.RSSPeakExact == nil || !*p.Memory.RSSPeakExact
+		})
+		out.Memory.RSSPeakExact = &exact
+	}
+}
+
+func figuresOf(subject series.Subject) (all []series.Figure) {
+	for _, row := range series.All() {
+		if row.Of == subject {
+			all = append(all, row.Figures...)
+		}
+	}
+	return all
+}
+
+// highest is absent only if no rank has the figure.
+func highest[P any](parts []P, of func(P) *float64) (most *float64) {
+	for _, p := range parts {
+		most = figures.Highest(most, of(p))
+	}
+	return most
 }
 
 // A sighting is one rank's readings of a card.
@@ -152,13 +170,18 @@ func (m *merger) card(seen []sighting) (out profile.GPU, timed bool) {
 	default:
 		m.note("ranks shared a card for part of their time, so only its peaks are given")
 	}
-	out.UUID, out.ProcessMemoryEndBytes, out.OtherProcessesPeak = longest.card.UUID, nil, nil
-	for _, s := range seen {
-		out.MemoryPeakBytes = figures.Highest(out.MemoryPeakBytes, s.card.MemoryPeakBytes)
-		out.MemoryRiseBytes = figures.Highest(out.MemoryRiseBytes, s.card.MemoryRiseBytes)
-		out.ProcessMemoryPeakBytes = figures.Highest(out.ProcessMemoryPeakBytes, s.card.ProcessMemoryPeakBytes)
-		out.PowerPeakW = figures.Highest(out.PowerPeakW, s.card.PowerPeakW)
-		out.TemperaturePeakC = figures.Highest(out.TemperaturePeakC, s.card.TemperaturePeakC)
+	out.UUID = longest.card.UUID
+	for _, figure := range figuresOf(series.GPU) {
+		valueOf := func(s sighting) *float64 { return series.Get(&s.card, figure) }
+		switch figure.Merge {
+		case series.Omit:
+			series.Set(&out, figure, nil)
+		case series.Sum:
+			series.Set(&out, figure, sum(seen, valueOf))
+		case series.Highest:
+			series.Set(&out, figure, highest(seen, valueOf))
+		case series.Same: // The switch above has chosen it.
+		}
 	}
 	return out, timed
 }
