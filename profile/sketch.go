@@ -1,24 +1,36 @@
 package profile
 
-import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"math"
-	"strconv"
-	"strings"
-)
+import "math"
 
-// Each power of two is cut into 64 buckets, so the middle of a bucket is
-// within 1/128 of anything in it. A bucket's index is the top of the value as
-// a float64: the exponent picks the page, and six bits of mantissa the bucket
-// in it. Bucket 0 holds zero. The layout is part of the recording format.
+// A sketch cuts each power of two into 64 buckets, so the middle of a bucket is
+// within 1/128 of any duration in it. The buckets of one power form a page.
+//
+// A bucket's index is the top bits of the duration as a float64: the exponent
+// picks the page, and the first six bits of the mantissa pick the bucket in it.
+// Bucket 0 holds the durations of zero. This layout is part of the stored formats.
 const (
 	pageSize    = 64
 	numPages    = 65
-	bucketShift = 52 - 6
-	bucketBias  = 1022 * pageSize
+	bucketShift = 52 - 6          // drops all but six bits of the mantissa
+	bucketBias  = 1022 * pageSize // puts one nanosecond at the start of page 1
 )
+
+// bucketOf returns the index of the bucket that holds a duration.
+func bucketOf(ns float64) int {
+	if ns < 1 {
+		return 0
+	}
+	return int(math.Float64bits(ns)>>bucketShift - bucketBias)
+}
+
+// middle returns the duration that stands for all those in a bucket.
+func middle(bucket int) float64 {
+	if bucket < pageSize {
+		return 0
+	}
+	const halfBucket = 1 << (bucketShift - 1)
+	return math.Float64frombits(uint64(bucket+bucketBias)<<bucketShift | halfBucket)
+}
 
 // A Sketch is a mergeable histogram of durations in nanoseconds. Its count,
 // mean, minimum and maximum are exact, and its quantiles are within 1%.
@@ -34,29 +46,25 @@ type Sketch struct {
 
 // Add records durations. A negative one counts as zero.
 func (s *Sketch) Add(durations ...int64) {
-	lo, hi, sum := s.min, s.max, s.sum
-	if s.count == 0 && len(durations) > 0 {
-		lo = math.MaxInt64
-	}
 	for _, ns := range durations {
-		if ns <= 0 {
-			lo = 0
-			s.page(0)[0]++
-			continue
+		ns = max(ns, 0)
+		if s.count == 0 || ns < s.min {
+			s.min = ns
 		}
-		lo, hi, sum = min(lo, ns), max(hi, ns), sum+float64(ns)
-		i := math.Float64bits(float64(ns))>>bucketShift - bucketBias
-		s.page(int(i / pageSize))[i%pageSize]++
+		s.max = max(s.max, ns)
+		s.sum += float64(ns)
+		s.addToBucket(bucketOf(float64(ns)), 1)
 	}
-	s.min, s.max, s.sum = lo, hi, sum
-	s.count += int64(len(durations))
 }
 
-func (s *Sketch) page(i int) *[pageSize]int64 {
-	if s.pages[i] == nil {
-		s.pages[i] = new([pageSize]int64)
+// addToBucket counts n more durations in a bucket, and makes its page if need be.
+func (s *Sketch) addToBucket(bucket int, n int64) {
+	page := bucket / pageSize
+	if s.pages[page] == nil {
+		s.pages[page] = new([pageSize]int64)
 	}
-	return s.pages[i]
+	s.pages[page][bucket%pageSize] += n
+	s.count += n
 }
 
 // Merge adds everything in o to s.
@@ -68,10 +76,9 @@ func (s *Sketch) Merge(o *Sketch) {
 		s.min = o.min
 	}
 	s.max = max(s.max, o.max)
-	s.count += o.count
 	s.sum += o.sum
-	for i, n := range o.buckets {
-		s.page(i / pageSize)[i%pageSize] += n
+	for bucket, n := range o.buckets {
+		s.addToBucket(bucket, n)
 	}
 }
 
@@ -92,28 +99,8 @@ func (s *Sketch) buckets(yield func(int, int64) bool) {
 // IsZero reports whether s is empty.
 func (s *Sketch) IsZero() bool { return s.count == 0 }
 
-// quantile returns the nearest-rank quantile of a sketch that is not empty.
-func (s *Sketch) quantile(percent int64) float64 {
-	rank := s.count/100*percent + (s.count%100*percent+99)/100
-	if rank <= 1 {
-		return float64(s.min)
-	}
-	if rank < s.count {
-		for i, n := range s.buckets {
-			if rank -= n; rank <= 0 {
-				return min(max(middle(i), float64(s.min)), float64(s.max))
-			}
-		}
-	}
-	return float64(s.max)
-}
-
-func middle(bucket int) float64 {
-	if bucket < pageSize {
-		return 0
-	}
-	return math.Float64frombits(uint64(bucket+bucketBias)<<bucketShift | 1<<(bucketShift-1))
-}
+// Count returns how many durations s holds.
+func (s *Sketch) Count() int64 { return s.count }
 
 // Dist summarises s in milliseconds. It is nil if s is empty.
 func (s *Sketch) Dist() *Dist {
@@ -133,70 +120,44 @@ func (s *Sketch) Dist() *Dist {
 	}
 }
 
+// quantile returns the nearest-rank quantile of a sketch that is not empty.
+func (s *Sketch) quantile(percent int64) float64 {
+	// This is count × percent / 100, rounded up, in a form that cannot overflow.
+	rank := s.count/100*percent + (s.count%100*percent+99)/100
+	if rank <= 1 {
+		return float64(s.min)
+	}
+	if rank >= s.count {
+		return float64(s.max)
+	}
+	var seen int64
+	for bucket, n := range s.buckets {
+		seen += n
+		if seen >= rank {
+			return min(max(middle(bucket), float64(s.min)), float64(s.max))
+		}
+	}
+	return float64(s.max)
+}
+
 // AtMost returns how many durations were no longer than ns. Those within 1% of
 // it may fall on either side.
+//
+// Which side a duration falls on does not depend on what else the sketch holds.
+// So the result never falls as durations are added, and the result for merged
+// sketches is the sum of theirs.
 func (s *Sketch) AtMost(ns int64) (count int64) {
-	if ns >= s.max {
-		return s.count
+	if ns < 0 {
+		return 0
 	}
-	for i, n := range s.buckets {
-		if max(middle(i), float64(s.min)) > float64(ns) {
+	// Take every bucket that ends within 1% above ns. The first one that is left
+	// out then begins less than 0.6% below it. The bucket of zero always counts.
+	end := max(bucketOf(float64(ns)*1.01), 1)
+	for bucket, n := range s.buckets {
+		if bucket >= end {
 			break
 		}
 		count += n
 	}
 	return count
-}
-
-type sketchJSON struct {
-	Sum float64 `json:"sum"`
-	Min int64   `json:"min"`
-	Max int64   `json:"max"`
-	// Pairs of the distance from the previous bucket in use, and a count. As a
-	// list, they would take a line each in run.json.
-	Buckets string `json:"buckets"`
-}
-
-// MarshalJSON writes the buckets in use.
-func (s Sketch) MarshalJSON() ([]byte, error) {
-	var buckets []byte
-	last := 0
-	for i, n := range s.buckets {
-		buckets = append(strconv.AppendInt(buckets, int64(i-last), 10), ' ')
-		buckets = append(strconv.AppendInt(buckets, n, 10), ' ')
-		last = i
-	}
-	return json.Marshal(sketchJSON{s.sum, s.min, s.max, strings.TrimSpace(string(buckets))})
-}
-
-// UnmarshalJSON reads what MarshalJSON wrote.
-func (s *Sketch) UnmarshalJSON(data []byte) error {
-	var in sketchJSON
-	if err := json.Unmarshal(data, &in); err != nil {
-		return err
-	}
-	// A reader bounds its memory by counting this key, so it must be spelt just so.
-	if !bytes.Contains(data, []byte(`"buckets":`)) || in.Min < 0 || in.Min > in.Max || in.Sum < 0 || in.Sum > 1e30 {
-		return errors.New("malformed sketch")
-	}
-	*s = Sketch{sum: in.Sum, min: in.Min, max: in.Max}
-	rest := in.Buckets
-	next := func() int64 {
-		var field string
-		field, rest, _ = strings.Cut(rest, " ")
-		if n, err := strconv.ParseInt(field, 10, 64); err == nil {
-			return n
-		}
-		return -1
-	}
-	for i := int64(0); rest != ""; {
-		step, n := next(), next()
-		if step < 0 || step >= numPages*pageSize-i || n <= 0 || n > 1<<50 {
-			return errors.New("sketch bucket out of range")
-		}
-		i += step
-		s.page(int(i / pageSize))[i%pageSize] += n
-		s.count += n
-	}
-	return nil
 }
