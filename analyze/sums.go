@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/series/interval"
 	"github.com/scope/scope/profile"
 )
 
@@ -30,15 +31,21 @@ func (f *Fold) sums() *profile.Sums {
 	return s
 }
 
-// maxBusy keeps run.json short.
-const maxBusy = 64
+const (
+	// maxBusy is how many busy intervals are kept, so that run.json stays short.
+	maxBusy = 64
+	// busySlack is the longest pause, in nanoseconds, that does not end a busy interval.
+	busySlack = 1e6
+)
 
 // busy follows when requests were open, so that several runs can be laid side by side.
 type busy struct {
-	At        int64             `json:"at"`
-	Wall      int64             `json:"wall"`
-	Open      bool              `json:"open,omitzero"`
-	Stretches []profile.Stretch `json:"stretches,omitempty"`
+	// At is the time of the last reading. Wall is the time with any request open
+	// until then, and Open says whether one was open at that moment.
+	At        int64        `json:"at"`
+	Wall      int64        `json:"wall"`
+	Open      bool         `json:"open,omitzero"`
+	Stretches interval.Set `json:"stretches,omitempty"`
 }
 
 func (b *busy) add(now int64, values profile.Values) {
@@ -46,32 +53,21 @@ func (b *busy) add(now int64, values profile.Values) {
 	if !ok {
 		return
 	}
-	open, _ := values.Get(series.OpenRequests)
-	s := profile.Stretch{From: b.At, To: now, Covered: int64(wall) - b.Wall}
-	switch {
-	case s.Covered <= 0:
-	case open > 0 && !b.Open: // the busy part is at the end
-		s.From = now - s.Covered
-	case open == 0 && b.Open:
-		s.To = b.At + s.Covered
-	}
-	if b.At, b.Wall, b.Open = now, int64(wall), open > 0; s.Covered <= 0 {
-		return
-	}
-	if n := len(b.Stretches); n > 0 && s.From-b.Stretches[n-1].To < 1e6 {
-		b.Stretches[n-1].To, b.Stretches[n-1].Covered = s.To, b.Stretches[n-1].Covered+s.Covered
-	} else if b.Stretches = append(b.Stretches, s); n >= maxBusy {
-		b.joinClosest()
-	}
-}
+	requests, _ := values.Get(series.OpenRequests)
+	open := requests > 0
 
-func (b *busy) joinClosest() {
-	list, best := b.Stretches, 1
-	for i := 2; i < len(list); i++ {
-		if list[i].From-list[i-1].To < list[best].From-list[best-1].To {
-			best = i
-		}
+	next := profile.Stretch{From: b.At, To: now, Covered: int64(wall) - b.Wall}
+	switch {
+	case open && !b.Open:
+		next.From = now - next.Covered // the busy part is at the end
+	case !open && b.Open:
+		next.To = b.At + next.Covered // the busy part is at the start
 	}
-	list[best].From, list[best].Covered = list[best-1].From, list[best-1].Covered+list[best].Covered
-	b.Stretches = slices.Delete(list, best-1, best)
+	if next.Covered > 0 {
+		b.Stretches.Append(next, busySlack)
+		b.Stretches.JoinClosest(maxBusy)
+	}
+	b.At = now
+	b.Wall = int64(wall)
+	b.Open = open
 }

@@ -39,6 +39,9 @@ type Run struct {
 	StartedAt time.Time `json:"started_at"`        // When the profile began.
 	DurationS float64   `json:"duration_s"`        // From the start to the last reading.
 
+	Stretch    *Coverage   `json:"stretch,omitzero"`      // If this is a stretch of a longer run, which one. started_at and duration_s are then the stretch's.
+	ClockSteps []ClockStep `json:"clock_steps,omitempty"` // Jumps of the wall clock, oldest first.
+
 	Host          Host     `json:"host"`                    // The machine, and the limits on the process.
 	Model         *Model   `json:"model,omitzero"`          // The model's files, if they were named.
 	Devices       []Device `json:"devices"`                 // The GPUs that were sampled.

@@ -1,9 +1,13 @@
-// Package guard keeps scope's failures and delays away from the host program.
+// Package guard keeps scope's failures and delays away from the host program,
+// which is the program that scope measures.
+//
+// Every layer uses it. [Call] and [Go] turn a panic into an error or a note,
+// [Wait] puts a limit on waiting, [Warn] logs without trusting the program's log
+// handler, and [CheckJSON] refuses a file that would take too much memory.
 package guard
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/scope/scope/internal/mask"
@@ -20,7 +24,8 @@ func Call(f func()) (err error) {
 	return nil
 }
 
-// describe prints only what cannot be cyclic: fmt would overflow the stack.
+// describe turns a panic's value into text. Only errors and strings are printed,
+// because fmt overflows the stack on a value that refers to itself.
 func describe(v any) string {
 	switch v := v.(type) {
 	case error:
@@ -44,7 +49,8 @@ func Go(what string, note func(string), f func()) <-chan struct{} {
 	return done
 }
 
-// Wait waits for all of done, for at most limit, and reports whether they ended.
+// Wait waits until every channel in done is closed, for at most limit. It
+// reports whether they all were.
 func Wait(limit time.Duration, done ...<-chan struct{}) bool {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
@@ -52,27 +58,46 @@ func Wait(limit time.Duration, done ...<-chan struct{}) bool {
 		select {
 		case <-c:
 		case <-timer.C:
-			return !slices.ContainsFunc(done, Open) // on a busy machine, both can be ready
+			// On a busy machine, the timer and the channels can be ready together.
+			return allClosed(done)
 		}
 	}
 	return true
 }
 
-// Open reports whether done has not been closed yet.
-func Open(done <-chan struct{}) bool {
+func allClosed(done []<-chan struct{}) bool {
+	for _, c := range done {
+		if !Closed(c) {
+			return false
+		}
+	}
+	return true
+}
+
+// Closed reports whether done has been closed. It does not wait.
+func Closed(done <-chan struct{}) bool {
 	select {
 	case <-done:
-		return false
-	default:
 		return true
+	default:
+		return false
 	}
 }
 
-// Every calls f at intervals on a goroutine of its own, until stop, which waits
-// for a call under way. A panic ends the calls.
+// Open reports whether done has not been closed yet.
+func Open(done <-chan struct{}) bool { return !Closed(done) }
+
+// Every is Repeat without a note.
 func Every(interval time.Duration, f func()) (stop func()) {
+	return Repeat("", Warn, interval, f)
+}
+
+// Repeat calls f at intervals, on a goroutine of its own, until stop is called.
+// stop waits for a call that is under way. If f panics, the calls end and note
+// is told that what stopped.
+func Repeat(what string, note func(string), interval time.Duration, f func()) (stop func()) {
 	quit := make(chan struct{})
-	done := Go("", func(string) {}, func() {
+	done := Go(what, note, func() {
 		ticker := time.NewTicker(interval)
 		defer ticker.Stop()
 		for {
