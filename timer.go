@@ -62,6 +62,26 @@ func (t *TokenTimer) Admit() { t.get().Admit() }
 // The first label given stays. A profile keeps 64 labels apart.
 func (t *TokenTimer) SetLabel(label string) { t.get().SetLabel(label) }
 
+// SetID names the request, so that it can be found again with "scope requests --id"
+// and matched with the program's logs. The last ID that is not empty stays. Set it
+// before the request makes upstream calls, since each names it as it ends.
+//
+// An ID is cut to 128 bytes, and credentials in it are masked.
+func (t *TokenTimer) SetID(id string) { t.get().SetID(id) }
+
+// SetAttr gives the request an attribute, such as its tenant or route. It can be
+// called at any time before the end, and the last value for a key stays. An empty
+// value removes the key.
+//
+// A profile gives figures for 8 keys, and for the 64 values of each that have the
+// most requests. Keys are cut to 64 bytes and values to 128, and credentials are masked.
+func (t *TokenTimer) SetAttr(key, value string) { t.get().SetAttr(key, value) }
+
+// Cached gives the part of the prompt that the engine took from its cache and did
+// not compute. The prompt given to [TokenTimer.Usage] includes it. Zero means that
+// nothing was cached.
+func (t *TokenTimer) Cached(promptTokens int) { t.get().Cached(promptTokens) }
+
 // Token records that one token arrived.
 func (t *TokenTimer) Token() {
 	if t != nil && t.timer != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/scope/scope/internal/format/marker"
+	"github.com/scope/scope/internal/format/reply"
 	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/mask"
 	"github.com/scope/scope/internal/text"
@@ -19,6 +20,7 @@ type TimerOption struct {
 	parent *Timer
 	since  time.Time
 	ctx    context.Context
+	link   *reply.Link
 }
 
 // Warmup keeps the request out of every figure but the count of warm-ups.
@@ -32,6 +34,37 @@ func Since(start time.Time) TimerOption { return TimerOption{since: start} }
 
 // InContext gives observers the context that the request was made in.
 func InContext(ctx context.Context) TimerOption { return TimerOption{ctx: ctx} }
+
+// Link is for scope's own readers of responses. It sets *to to the side of the
+// new timer that takes what a response says. A switched-off profile leaves *to alone.
+func Link(to *reply.Link) TimerOption { return TimerOption{link: to} }
+
+type linked struct{ t *Timer }
+
+func (l linked) Chunk(c reply.Chunk) {
+	if n := c.Tokens(); n > 0 {
+		l.t.add(l.t.clock.now(), int64(n), c.Answer > 0)
+	}
+}
+
+func (l linked) Report(f reply.Facts) { l.t.Usage(f.Prompt, f.Output) }
+
+func (l linked) DefaultAttr(_, _ string) {}
+func (l linked) CountedByProgram() bool  { return false }
+func (l linked) Confirm()                {}
+func (l linked) Discard()                {}
+
+// SetID names the request.
+func (t *Timer) SetID(string) {}
+
+// SetAttr gives the request an attribute.
+func (t *Timer) SetAttr(_, _ string) {}
+
+// Cached gives the part of the prompt that the engine did not compute.
+func (t *Timer) Cached(int) {}
+
+// Origin returns the time of day at which the Recorder's clock began.
+func (r *Recorder) Origin() time.Time { return time.Now().Add(-time.Duration(r.now())).UTC() }
 
 // A Timer times the tokens of one request. A nil Timer does nothing. Its
 // methods are safe for concurrent use.
@@ -83,6 +116,9 @@ func (r *Recorder) NewTimer(opts ...TimerOption) *Timer {
 		t.warmup, parent = t.warmup || o.warmup, cmp.Or(o.parent, parent)
 		if o.ctx != nil && r != nil && r.observers.Load() != nil {
 			t.ctx = o.ctx
+		}
+		if o.link != nil {
+			o.link.Timer = linked{t}
 		}
 		if !o.since.IsZero() {
 			t.stream.start = t.clock.now() - int64(max(time.Since(o.since), 0))

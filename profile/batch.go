@@ -6,16 +6,26 @@ type Batch struct {
 	Phases map[int]Phase `json:"phases,omitempty"`
 	// Durations are those of the phases that ended, by group.
 	Durations map[string]*Sketch `json:"durations,omitempty"`
-	Requests  *Tally             `json:"requests,omitzero"`
-	Labels    map[string]*Tally  `json:"labels,omitempty"`
-	Upstream  *Tally             `json:"upstream,omitzero"`
-	// Listed are those of the run's first requests that ended.
+	// Requests adds up every request but a gateway's upstream calls.
+	Requests *Tally `json:"requests,omitzero"`
+	// Labels adds up the requests that ended, by label.
+	Labels map[string]*Tally `json:"labels,omitempty"`
+	// Attrs does the same by the key of an attribute, and then by its value.
+	Attrs map[string]map[string]*Tally `json:"attrs,omitempty"`
+	// Upstream adds up the upstream calls that ended.
+	Upstream *Tally `json:"upstream,omitzero"`
+	// Listed are the requests that ended, upstream calls and warm-ups included, in
+	// the order of their ends. Under a flood they are the failed, the slowest and
+	// a uniform sample of the rest. In scope.recording/1 they are the run's first 1,000.
 	Listed []Request `json:"listed,omitempty"`
+	// Unlisted counts the requests that ended and are not in Listed.
+	Unlisted int64 `json:"unlisted,omitzero"`
 	// Gaps are the worst stalls.
 	Gaps []Gap `json:"gaps,omitempty"`
 }
 
-// A Gap is a time between two chunks far above its stream's usual one.
+// A Gap is a time between two chunks far above its stream's usual one. From and
+// To are nanoseconds since the start of the run, and Usual is in nanoseconds.
 type Gap struct {
 	From  int64 `json:"from"`
 	To    int64 `json:"to"`

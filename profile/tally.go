@@ -4,7 +4,9 @@ package profile
 type Sums struct {
 	Requests *Tally            `json:"requests,omitzero"`
 	Labels   map[string]*Tally `json:"labels,omitempty"`
-	Upstream *Tally            `json:"upstream,omitzero"`
+	// Attrs are by the key of an attribute, and then by its value.
+	Attrs    map[string]map[string]*Tally `json:"attrs,omitempty"`
+	Upstream *Tally                       `json:"upstream,omitzero"`
 	// Durations are those of the finished phases, by group.
 	Durations map[string]*Sketch `json:"durations,omitempty"`
 	// Busy is when requests were open, oldest first.
@@ -39,6 +41,23 @@ type Tally struct {
 	DecodeTokens int64   `json:"decode_tokens,omitzero"`
 	DecodeTime   float64 `json:"decode_time,omitzero"`
 
+	// Errors counts the failed requests by kind. Unrated counts the successful
+	// ones whose rate could not be known, by the reason.
+	Errors  Counts `json:"errors,omitzero"`
+	Unrated Counts `json:"unrated,omitzero"`
+	// CachedTokens is the sum over the CacheReports requests that gave a figure.
+	CachedTokens    int64 `json:"cached_tokens,omitzero"`
+	CacheReports    int64 `json:"cache_reports,omitzero"`
+	ReasoningTokens int64 `json:"reasoning_tokens,omitzero"`
+	// Unanswered requests were given up before their first token, after
+	// UnansweredTime in all.
+	Unanswered     int64   `json:"unanswered,omitzero"`
+	UnansweredTime float64 `json:"unanswered_time,omitzero"`
+	// Missed is for the tally of a label or of an attribute's value. At most this
+	// many more of its requests were counted under [Other]. For Other itself, it is
+	// the most requests that any value without a tally can have had.
+	Missed int64 `json:"missed,omitzero"`
+
 	Stalls      int64   `json:"stalls,omitzero"`
 	StallTime   float64 `json:"stall_time,omitzero"`
 	FirstTTFT   int64   `json:"first_ttft,omitzero"`
@@ -51,14 +70,15 @@ type Tally struct {
 	GapFit  Fit `json:"gap_fit,omitzero"`
 	TTFTFit Fit `json:"ttft_fit,omitzero"`
 
-	TTFT    Sketch `json:"ttft,omitzero"`
-	TTFO    Sketch `json:"ttfo,omitzero"`
-	ITL     Sketch `json:"itl,omitzero"`
-	TPOT    Sketch `json:"tpot,omitzero"`
-	Latency Sketch `json:"latency,omitzero"`
-	Queue   Sketch `json:"queue,omitzero"`
-	Prefill Sketch `json:"prefill,omitzero"`
-	Added   Sketch `json:"added,omitzero"`
+	TTFT      Sketch `json:"ttft,omitzero"`
+	TTFO      Sketch `json:"ttfo,omitzero"`
+	ITL       Sketch `json:"itl,omitzero"`
+	TPOT      Sketch `json:"tpot,omitzero"`
+	Latency   Sketch `json:"latency,omitzero"`
+	Queue     Sketch `json:"queue,omitzero"`
+	Prefill   Sketch `json:"prefill,omitzero"`
+	Added     Sketch `json:"added,omitzero"`
+	Abandoned Sketch `json:"abandoned,omitzero"`
 }
 
 // Merge adds o, which covers a later time, to t.
@@ -81,6 +101,14 @@ func (t *Tally) Merge(o *Tally) {
 	t.ChunkTokens += o.ChunkTokens
 	t.DecodeTokens += o.DecodeTokens
 	t.DecodeTime += o.DecodeTime
+	t.Errors.Merge(o.Errors)
+	t.Unrated.Merge(o.Unrated)
+	t.CachedTokens += o.CachedTokens
+	t.CacheReports += o.CacheReports
+	t.ReasoningTokens += o.ReasoningTokens
+	t.Unanswered += o.Unanswered
+	t.UnansweredTime += o.UnansweredTime
+	t.Missed += o.Missed
 	t.Stalls += o.Stalls
 	t.StallTime += o.StallTime
 	if t.FirstTTFT == 0 {
@@ -96,6 +124,7 @@ func (t *Tally) Merge(o *Tally) {
 	t.Queue.Merge(&o.Queue)
 	t.Prefill.Merge(&o.Prefill)
 	t.Added.Merge(&o.Added)
+	t.Abandoned.Merge(&o.Abandoned)
 	t.Good += o.Good
 	t.TTFTLimit, t.TPOTLimit = max(t.TTFTLimit, o.TTFTLimit), max(t.TPOTLimit, o.TPOTLimit)
 }
@@ -115,6 +144,15 @@ func (t *Tally) Throughput() Throughput {
 		QueueMS:      t.Queue.Dist(),
 		PrefillMS:    t.Prefill.Dist(),
 		AddedMS:      t.Added.Dist(),
+		AbandonedMS:  t.Abandoned.Dist(),
+
+		Errors:           t.Errors.Map(),
+		Unrated:          t.Unrated.Map(),
+		Unanswered:       t.Unanswered,
+		UnansweredWaitMS: ratio(t.UnansweredTime/1e6, float64(t.Unanswered)),
+		CachedTokens:     measuredIf(t.CacheReports > 0, t.CachedTokens),
+		ReasoningTokens:  positive(t.ReasoningTokens),
+		MissedAtMost:     t.Missed,
 
 		PromptTokens:      positive(t.PromptTokens),
 		FirstTTFTMS:       ratio(float64(t.FirstTTFT), 1e6),

@@ -24,12 +24,21 @@ type Throughput struct {
 	AddedMS   *Dist    `json:"added_ms,omitzero"`   // In a gateway, a request's TTFT less that of its upstream call.
 	Goodput   *Goodput `json:"goodput,omitzero"`    // Requests that met the program's limits.
 
+	Errors           map[string]int64 `json:"errors,omitempty"`            // Failed requests, by status ("429") or kind ("timeout").
+	AbandonedMS      *Dist            `json:"abandoned_ms,omitzero"`       // How long those who gave up had waited: cancelled requests, and those past their caller's deadline.
+	Unanswered       int64            `json:"unanswered,omitzero"`         // Those of them that had no token yet.
+	UnansweredWaitMS *float64         `json:"unanswered_wait_ms,omitzero"` // The mean wait of those.
+	CachedTokens     *int64           `json:"cached_tokens,omitzero"`      // The part of prompt_tokens that the engine did not compute, where it said.
+	ReasoningTokens  *int64           `json:"reasoning_tokens,omitzero"`   // The part of output_tokens that was reasoning, where that is known.
+	Unrated          map[string]int64 `json:"unrated,omitempty"`           // Successful requests whose rate could not be known, by the reason, such as "burst".
+	MissedAtMost     int64            `json:"missed_at_most,omitzero"`     // For a label or an attribute's value: up to this many more of its requests are counted under "(other)".
+
 	FirstTTFTMS       *float64 `json:"first_ttft_ms,omitzero"`       // The TTFT of the first request to begin.
 	FirstPromptTokens *int64   `json:"first_prompt_tokens,omitzero"` // Its prompt.
 	Stalls            int64    `json:"stalls,omitzero"`              // Gaps of at least 5 times their stream's usual gap, and 50 ms more.
 	StalledShare      *float64 `json:"stalled_share,omitzero"`       // Their part of the streams' time after the first token.
 	GapByPosition     *Line    `json:"gap_by_position,omitzero"`     // The time per token against its position, within each request.
-	TTFTByPrompt      *Line    `json:"ttft_by_prompt,omitzero"`      // TTFT against the prompt's length.
+	TTFTByPrompt      *Line    `json:"ttft_by_prompt,omitzero"`      // TTFT against the length of the prompt's uncached part.
 	ByConcurrency     []Level  `json:"by_concurrency,omitempty"`     // Throughput at each number of open requests, lowest first.
 }
 
