@@ -1,0 +1,27 @@
+package mask
+
+// A name's last word says what it holds: "hf-token" is a secret, and "max-tokens"
+// and "token-count" are not.
+const (
+	// surelySecret are the last words that mean nothing else.
+	surelySecret = `(?:api|access|private|secret)[-_ ]?keys?|secrets?|passw(?:or)?ds?|passphrase|passcode|credentials?`
+	// maybeSecret are those that also have an innocent sense, as in "bytes_per_token".
+	maybeSecret = `keys?|token|(?:api|access|auth)[-_]?tokens|pass|pwd|auth|authorization|cookies?|bearer|dsn|signature|jwt`
+	// shortSecret count only as whole words, or "spin" would be one.
+	shortSecret = `(?:\b|_)(?:pin|otp|pw|sig)`
+
+	anySecret = `(?:` + surelySecret + `|` + maybeSecret + `|` + shortSecret + `)`
+	anyPrompt = `(?:prompts?|messages)`
+)
+
+var (
+	secretName       = compile(`(?i)` + anySecret + `$`)
+	surelySecretName = compile(`(?i)(?:` + surelySecret + `|` + shortSecret + `)$`)
+	promptName       = compile(`(?i)` + anyPrompt + `$`)
+)
+
+// Secret reports whether a flag, variable or key of this name would hold a secret.
+func Secret(name string) bool { return secretName().MatchString(name) }
+
+// Prompt reports whether a flag, variable or key of this name would hold a prompt.
+func Prompt(name string) bool { return promptName().MatchString(name) }

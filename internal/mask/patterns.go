@@ -1,0 +1,116 @@
+package mask
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A pattern is one way in which a secret shows in free text. Its first group is
+// the lead-in, which stays. The rest of the match is the secret.
+type pattern struct {
+	// clues are lower-case strings, one of which every match contains. Errors are
+	// masked on the caller's goroutine, and most hold no clue at all.
+	clues []string
+	expr  func() *regexp.Regexp
+}
+
+var nameClues = []string{"key", "token", "secret", "pass", "pw", "credential", "auth", "cookie", "bearer", "dsn", "sig", "jwt", "pin", "otp"}
+
+// The parts of the expressions.
+const (
+	// quote may have backslashes before it, as in JSON within JSON.
+	quote = `\\*["']`
+	// A quoted value or a list runs to its closing mark, or to the end of a clipped text.
+	quoted = `\\+"(?s:.*?)(?:\\"|$)|b?"(?:[^"\\]|\\.)*"?|b?'(?:[^'\\]|\\.)*'?|\[[^\]]*\]?`
+	word   = `[^\s&"']+`
+	value  = `(?:` + quoted + `|` + word + `)`
+)
+
+var patterns = []pattern{
+	// A private key in PEM form.
+	{[]string{"-----begin"}, compile(`(-----BEGIN [A-Z ]*PRIVATE KEY-----)[^-]+`)},
+	// Authorization: Token x. The scheme can be any word, and can have many parameters.
+	{[]string{"authorization", "cookie"}, compile(`(?i)((?:authorization|cookie)\s*[:=]\s*)(?:\*{3}|` + quoted + `|[^\r\n]+)`)},
+	// {"api_key": "x"} and {'api_key': 'x'}
+	{nameClues, compile(`(?i)(` + anySecret + quote + `\s*(?::|=>?)\s*)(?:` + quoted + `)`)},
+	{nameClues, compile(`(?i)((?:` + surelySecret + `|` + shortSecret + `)` + quote + `\s*:\s*)\d+`)},
+	// token=x, and the {Token:x} that Go prints.
+	{nameClues, compile(`(?i)(` + anySecret + `(?:\s*=\s*|:))` + value)},
+	// Incorrect API key provided: x
+	{nameClues, compile(`(?i)((?:` + surelySecret + `)\b[\w ]{0,10}: *)` + value)},
+	// access_token: x. After a plain "token:", a short word is more likely a parser's complaint.
+	{nameClues, compile(`(?i)([-_]` + anySecret + `: +)` + value)},
+	{nameClues, compile(`(?i)(\b(?:token|key):? +["']?)(?:[\w.~+/=-]{20,}|[a-z]+\d[a-z\d]{4,})`)},
+	// --api-key x, also as Python prints a list of arguments.
+	{nameClues, compile(`(?i)((?:^|[\s"'\[])--?[\w-]*` + anySecret + `(?:["'],)? +)` + value)},
+	{[]string{"bearer"}, compile(`(?i)(bearer\s+)[^\s&"',\]]+`)},
+	// A request that a server quotes in its complaint.
+	{[]string{"prompt", "content", "input"}, compile(`(?i)((?:prompts?|["']content|["']inputs?)` + quote + `\s*:\s*|prompt=)(?:` + quoted + `)`)},
+	// Keys that their issuers made easy to find.
+	{
+		[]string{"sk-", "sk_", "hf_", "gh", "github_pat_", "glpat-", "xox", "akia", "asia", "aiza", "nvapi-", "xai-", "eyj"},
+		compile(`()\b(?:sk-|sk_live_|hf_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|ASIA|AIza|gsk_|nvapi-|xai-|eyJ)[\w.-]{12,}`),
+	},
+}
+
+var (
+	// The user's part of an address may hold quotes, at which the rest of a URL ends.
+	urlInText = compile(`[A-Za-z][A-Za-z0-9+.-]*://(?:[^\s/"]*@)?[^\s"'<>\x60]*`)
+	// user:password@tcp(host)/db is an address with no scheme.
+	passwordInText = compile(`[\w.%+-]+:(?:[^\s"/@]|/[^\s"/@])[^\s"]*@`)
+	// A query can also follow a bare path, as in a server's access log.
+	queryInText = compile(`(/[\w./-]*\?)[\w.%-]+=[^\s"']*`)
+)
+
+// applyPatterns returns s with every recognised secret replaced by Hidden.
+func applyPatterns(s string) string {
+	if strings.Contains(s, "://") {
+		s = urlInText().ReplaceAllStringFunc(s, maskURLInText)
+	}
+	if strings.Contains(s, "@") {
+		s = passwordInText().ReplaceAllString(s, Hidden+"@")
+	}
+	if strings.Contains(s, "?") {
+		s = queryInText().ReplaceAllString(s, "${1}"+Hidden)
+	}
+	lower := strings.ToLower(s)
+	for _, p := range patterns {
+		if slices.ContainsFunc(p.clues, func(clue string) bool { return strings.Contains(lower, clue) }) {
+			s = p.apply(s)
+		}
+	}
+	return s
+}
+
+func (p pattern) apply(s string) string {
+	var out strings.Builder
+	done := 0
+	for _, match := range p.expr().FindAllStringSubmatchIndex(s, -1) {
+		secretStart, secretEnd := match[3], match[1]
+		out.WriteString(s[done:secretStart])
+		out.WriteString(hideWithin(s[secretStart:secretEnd]))
+		done = secretEnd
+	}
+	return out.String() + s[done:]
+}
+
+// hideWithin keeps the quotes around a secret, so that the text keeps its shape.
+func hideWithin(secret string) string {
+	for _, mark := range []string{`"`, `'`, `\"`} {
+		if strings.HasPrefix(secret, mark) {
+			return mark + Hidden + mark
+		}
+	}
+	return Hidden
+}
+
+// maskURLInText leaves alone the punctuation of the sentence around the URL.
+func maskURLInText(found string) string {
+	address := strings.TrimRight(found, ".,:;)")
+	scheme, rest, _ := strings.Cut(address, "://")
+	if strings.HasPrefix(rest, "/") {
+		return found // file:///path names no host, and is only a path
+	}
+	return scheme + "://" + Address(rest) + found[len(address):]
+}
