@@ -10,6 +10,7 @@ import (
 
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/internal/system/procfs"
+	"github.com/scope/scope/internal/system/subreaper"
 	"github.com/scope/scope/profile"
 )
 
@@ -52,6 +53,7 @@ func (r *slowReader) read() {
 		r.tree = procfs.NewTree(filepath.Join(r.s.cfg.Root, "proc"), r.s.pid, r.descriptors)
 		if r.tree.Self = !r.s.cfg.Outside; r.s.isNew {
 			r.tree.CountFromBirth()
+			r.tree.Adopted = subreaper.Adopted
 			r.tree.Leader = r.s.cfg.Root == "/"
 		}
 		r.machine, r.last = newMachineReader(r.s), from

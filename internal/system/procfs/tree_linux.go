@@ -42,6 +42,9 @@ type Tree struct {
 	Self bool
 	// Leader says that the root is a new process that leads its own process group.
 	Leader bool
+	// Adopted, if set, returns the descendants that lost their parents and were handed to this
+	// process, and all that was used by those which it has reaped since the last call.
+	Adopted func() (pids []int, reaped Usage)
 	// Descriptors is how many the tree may still hold open.
 	Descriptors int
 
@@ -192,6 +195,13 @@ func (t *Tree) Walk(root int, elapsed int64) {
 	var used, reaped, departed Usage
 	if t.Leader {
 		t.adoptGroup(root)
+	}
+	if t.Adopted != nil {
+		var orphans []int
+		orphans, reaped = t.Adopted()
+		for _, pid := range orphans {
+			t.adopt(pid)
+		}
 	}
 	t.Threads, t.BusyThreads, t.Unsettled, t.IOForbidden = 0, 0, false, false
 	for i := 0; i < len(t.members); i++ { //nolint:intrange // visiting a member can add more
