@@ -2,7 +2,6 @@ package scope
 
 import (
 	"context"
-	"runtime/pprof"
 
 	"github.com/scope/scope/internal/session"
 	"github.com/scope/scope/internal/system/pproflabel"
@@ -19,11 +18,8 @@ type PhaseOption = phase.Option
 //
 // A call into an engine can return before a GPU has done the work: end the
 // phase after reading the result, or after synchronising.
-func Phase(name string, opts ...PhaseOption) (s Span) {
-	if r := session.Recorder.Load(); r != nil {
-		s.span = r.Begin(name, opts...)
-	}
-	return s
+func Phase(name string, opts ...PhaseOption) Span {
+	return Span{session.Recorder.Load().Begin(name, opts...)}
 }
 
 // Phase begins a phase of p.
@@ -54,16 +50,19 @@ func (s Span) End() { s.span.End() }
 func Mark(name string, opts ...PhaseOption) { session.Recorder.Load().Mark(name, opts...) }
 
 // Do runs f as a phase, with the pprof label "phase" set to name, so that a
-// CPU profile can be cut the same way.
+// CPU profile can be cut the same way. The context that f gets carries that label
+// beside the goroutine's and those of ctx. Afterwards the goroutine has the labels
+// that it had before.
 func Do(ctx context.Context, name string, f func(context.Context)) {
 	if f == nil {
 		return
 	}
 	r := session.Recorder.Load()
-	defer r.Begin(name).End()
-	if r == nil || ctx == nil {
-		f(ctx)
-		return
+	if r != nil && ctx != nil {
+		var label *pproflabel.Frame
+		ctx, label = pproflabel.EnterContext(ctx, name)
+		defer label.Leave()
 	}
-	pprof.Do(ctx, pprof.Labels(pproflabel.Key, name), f)
+	defer r.Begin(name).End()
+	f(ctx)
 }

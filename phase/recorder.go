@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"sync"
 
+	"github.com/scope/scope/internal/system/pproflabel"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
@@ -57,6 +58,10 @@ func NewRecorder(edge Probe) *Recorder {
 		notes:   map[string]bool{},
 	}
 }
+
+// LabelGoroutines makes each span set the pprof label "phase" to its group, on
+// the goroutine that begins it. It must come before the first span.
+func (r *Recorder) LabelGoroutines() { r.labelled = true }
 
 // Add queues a record that is not tied to a moment, such as a host or a note.
 // A note that was added before is dropped.
@@ -118,6 +123,9 @@ func (r *Recorder) UsedAfterStop() bool {
 // can finish.
 func (r *Recorder) Stop() {
 	r.Mark("")
+	if r.labelled {
+		pproflabel.Clear()
+	}
 
 	r.tickMu.Lock()
 	defer r.tickMu.Unlock()

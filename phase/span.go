@@ -2,9 +2,9 @@ package phase
 
 import (
 	"time"
-	"unsafe"
 
 	"github.com/scope/scope/internal/format/marker"
+	"github.com/scope/scope/internal/system/pproflabel"
 	"github.com/scope/scope/profile"
 )
 
@@ -31,12 +31,11 @@ type slot struct {
 	generation uint64
 	group      *group
 	start      int64
-	declared   int64 // tokens that will count at End
-	tokens     int64 // tokens counted so far
-	position   int   // in the list of phases, or notListed
-	inWindow   bool  // it is one of the window's measured steps
-
-	labels, outer unsafe.Pointer
+	declared   int64             // tokens that will count at End
+	tokens     int64             // tokens counted so far
+	position   int               // in the list of phases, or notListed
+	inWindow   bool              // it is one of the window's measured steps
+	label      *pproflabel.Frame // set if r labels goroutines
 }
 
 // ended reports whether End has been called on the span. It needs Recorder.mu.
@@ -85,6 +84,7 @@ func (r *Recorder) begin(name string, opts []Option, at int64, when timing) Span
 		return Span{}
 	}
 	g := r.spans.group(described.group)
+	groupName := g.Group
 	var span Span
 	if g.Open == 0 && r.edge != nil && when != happenedEarlier && r.spans.mayReadEdge(g, at) {
 		r.spans.chargeEdge(g, at)
@@ -96,7 +96,7 @@ func (r *Recorder) begin(name string, opts []Option, at int64, when timing) Span
 	}
 
 	if r.labelled {
-		span.slot.setLabels(g.Group)
+		span.slot.label = pproflabel.Enter(groupName)
 	}
 	if described.hasMeta && span.slot.position != notListed {
 		r.attachMeta(span.slot.position, opts)
@@ -215,7 +215,7 @@ func (s Span) endAt(now int64) {
 	r := s.slot.r
 	r.mu.Lock()
 	if r.labelled && !s.ended() {
-		s.slot.restoreLabels()
+		s.slot.label.Leave()
 	}
 	g := s.slot.group
 	if !s.ended() && g.Open == 1 && g.readOpening && !r.spans.stopped {
