@@ -26,9 +26,9 @@ const maxText = 512
 
 // Text masks the credentials that it recognises in s, and clips it to 512 bytes.
 func Text(s string) string {
-	// The first clip only bounds the work. The real one comes after the masking,
-	// because it could cut off the "@" that gives a password away.
-	s = text.Clip(s, 8*maxText)
+	// Masking comes before the clip, which could cut off the "@" that gives a
+	// password away. This first cut only bounds the work.
+	s = s[:min(len(s), 8*maxText)]
 	return text.Clip(applyPatterns(s), maxText)
 }
 

@@ -154,3 +154,9 @@ func BenchmarkError(b *testing.B) {
 		Error(err)
 	}
 }
+
+func BenchmarkRequestID(b *testing.B) {
+	for b.Loop() {
+		Text("3f2b8c1e-9a4d-4e7b-8c55-0d1f6a2b9e77")
+	}
+}

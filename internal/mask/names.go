@@ -1,5 +1,7 @@
 package mask
 
+import "strings"
+
 // A name's last word says what it holds: "hf-token" is a secret, and "max-tokens"
 // and "token-count" are not.
 const (
@@ -14,6 +16,12 @@ const (
 	anyPrompt = `(?:prompts?|messages)`
 )
 
+// Every such name holds one of these clues, which are quicker to look for.
+var (
+	nameClues   = strings.Fields("key token secret pass pw credential auth cookie bearer dsn sig jwt pin otp")
+	promptClues = strings.Fields("prompt content input")
+)
+
 var (
 	secretName       = compile(`(?i)` + anySecret + `$`)
 	surelySecretName = compile(`(?i)(?:` + surelySecret + `|` + shortSecret + `)$`)
@@ -21,7 +29,9 @@ var (
 )
 
 // Secret reports whether a flag, variable or key of this name would hold a secret.
-func Secret(name string) bool { return secretName().MatchString(name) }
+func Secret(name string) bool {
+	return containsAny(strings.ToLower(name), nameClues) && secretName().MatchString(name)
+}
 
 // Prompt reports whether a flag, variable or key of this name would hold a prompt.
 func Prompt(name string) bool { return promptName().MatchString(name) }

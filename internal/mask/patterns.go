@@ -15,8 +15,6 @@ type pattern struct {
 	expr  func() *regexp.Regexp
 }
 
-var nameClues = []string{"key", "token", "secret", "pass", "pw", "credential", "auth", "cookie", "bearer", "dsn", "sig", "jwt", "pin", "otp"}
-
 // The parts of the expressions.
 const (
 	// quote may have backslashes before it, as in JSON within JSON.
@@ -46,12 +44,7 @@ var patterns = []pattern{
 	{nameClues, compile(`(?i)((?:^|[\s"'\[])--?[\w-]*` + anySecret + `(?:["'],)? +)` + value)},
 	{[]string{"bearer"}, compile(`(?i)(bearer\s+)[^\s&"',\]]+`)},
 	// A request that a server quotes in its complaint.
-	{[]string{"prompt", "content", "input"}, compile(`(?i)((?:prompts?|["']content|["']inputs?)` + quote + `\s*:\s*|prompt=)(?:` + quoted + `)`)},
-	// Keys that their issuers made easy to find.
-	{
-		[]string{"sk-", "sk_", "hf_", "gh", "github_pat_", "glpat-", "xox", "akia", "asia", "aiza", "nvapi-", "xai-", "eyj"},
-		compile(`()\b(?:sk-|sk_live_|hf_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|ASIA|AIza|gsk_|nvapi-|xai-|eyJ)[\w.-]{12,}`),
-	},
+	{promptClues, compile(`(?i)((?:prompts?|["']content|["']inputs?)` + quote + `\s*:\s*|prompt=)(?:` + quoted + `)`)},
 }
 
 var (
@@ -74,13 +67,38 @@ func applyPatterns(s string) string {
 	if strings.Contains(s, "?") {
 		s = queryInText().ReplaceAllString(s, "${1}"+Hidden)
 	}
+	if hasIssuedKey(s) {
+		s = issuedKey().ReplaceAllString(s, Hidden)
+	}
+	if !hasSeparator(s) {
+		return s
+	}
 	lower := strings.ToLower(s)
+	if !containsAny(lower, nameClues) && !containsAny(lower, promptClues) {
+		return s
+	}
 	for _, p := range patterns {
-		if slices.ContainsFunc(p.clues, func(clue string) bool { return strings.Contains(lower, clue) }) {
+		if containsAny(lower, p.clues) {
 			s = p.apply(s)
 		}
 	}
 	return s
+}
+
+// hasSeparator reports whether s has a mark that could stand between a name and its
+// secret. Request IDs, models' names and addresses such as 10.0.0.7:80 have none.
+func hasSeparator(s string) bool {
+	for i := range len(s) {
+		afterDigit := i > 0 && '0' <= s[i-1] && s[i-1] <= '9'
+		if s[i] <= ' ' || s[i] == '=' || (s[i] == ':' && !afterDigit) {
+			return true
+		}
+	}
+	return false
+}
+
+func containsAny(s string, parts []string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(s, part) })
 }
 
 func (p pattern) apply(s string) string {
