@@ -5,62 +5,97 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/scope/scope/internal/cli/compare"
+	"github.com/scope/scope/internal/render/gate"
 	"github.com/scope/scope/internal/text"
 )
 
+// compareFlags are the flags of scope compare.
+type compareFlags struct {
+	failOver       []string
+	format, output string
+}
+
 func compareCommand() *cobra.Command {
-	var format, output, failOver string
+	var f compareFlags
 	cmd := &cobra.Command{
 		Use:   "compare BASE NEW",
 		Short: "Set two runs, or two folders of repeated runs, side by side",
 		Example: `  scope compare before after
-  scope compare before after --fail-over 5% --format md`,
+  scope compare before after --fail-over 5% --format md
+  scope compare before after --fail-over ttft_p99=10%,errors=1%`,
 		Args: arguments(2, 2),
+		RunE: func(_ *cobra.Command, args []string) error { return f.run(args) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&failOver, "fail-over", "", "exit with 1 if speed, median latency, peak memory or energy is worse by more than this `PERCENT`")
-	flags.StringVar(&format, "format", "text", "one of text, md, json")
-	flags.StringVarP(&output, "output", "o", "", "write to `FILE`, not to standard output")
-
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		number, marked := strings.CutSuffix(strings.TrimSpace(failOver), "%")
-		percent, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-		gated := flags.Changed("fail-over")
-		if gated && (err != nil || !marked || !(percent >= 0 && percent < 1e6)) {
-			return fmt.Errorf("--fail-over takes a percentage such as 5%%, not %q", failOver)
-		}
-		if !slices.Contains([]string{"text", "md", "json"}, format) {
-			return fmt.Errorf("unknown format %q: use text, md or json", format)
-		}
-		base, err := compare.Read(args[0])
-		if err != nil {
-			return err
-		}
-		next, err := compare.Read(args[1])
-		if gated && errors.As(err, new(compare.NoRunError)) {
-			return failure(err)
-		} else if err != nil {
-			return err
-		}
-		c := compare.Compare(base, next)
-		if gated {
-			if err = c.Gate(percent / 100); c.Regressions != nil {
-				err = failure(fmt.Errorf("%s beyond %s", text.Count(len(c.Regressions), "regression"), failOver))
-			}
-		}
-		switch format {
-		case "json":
-			return cmp.Or(emitJSON(output, c), err)
-		case "md":
-			return cmp.Or(emitText(output, c.Summary().Markdown()), err)
-		}
-		return cmp.Or(emitText(output, c.Summary().String()+"\n"), err)
-	}
+	flags.StringArrayVar(&f.failOver, "fail-over", nil,
+		"exit with 1 if a figure is worse by more than its limit; `LIMITS` are like ttft_p99=10%,errors=1%, "+
+			"and a bare 5% covers errors, speed, median latency, peak memory and energy")
+	flags.StringVar(&f.format, "format", "text", "one of text, md, json")
+	flags.StringVarP(&f.output, "output", "o", "", "write to `FILE`, not to standard output")
 	return cmd
+}
+
+func (f *compareFlags) run(args []string) error {
+	// Check the flags first, since reading many runs takes time.
+	limits, err := f.gate()
+	if err != nil {
+		return err
+	}
+	if !slices.Contains([]string{"text", "md", "json"}, f.format) {
+		return fmt.Errorf("unknown format %q: use text, md or json", f.format)
+	}
+	base, next, err := f.sides(args)
+	if err != nil {
+		return err
+	}
+
+	c := compare.Compare(base, next)
+	var gateErr error
+	if limits != nil {
+		gateErr = c.Gate(limits)
+	}
+	// A regression is certain, so it decides the exit code even if something is unjudged.
+	if c.Regressions != nil {
+		gateErr = failure(fmt.Errorf("%s beyond %s", text.Count(len(c.Regressions), "regression"), strings.Join(f.failOver, ",")))
+	}
+	return cmp.Or(f.write(c), gateErr)
+}
+
+// gate returns the limits of every --fail-over together, or nil if there is none.
+func (f *compareFlags) gate() (*gate.Gate, error) {
+	if f.failOver == nil {
+		return nil, nil
+	}
+	limits, err := gate.Parse(strings.Join(f.failOver, ","))
+	if err != nil {
+		return nil, fmt.Errorf("--fail-over: %w", err)
+	}
+	return limits, nil
+}
+
+func (f *compareFlags) sides(args []string) (base, next *compare.Side, err error) {
+	base, err = compare.Read(args[0])
+	if err != nil {
+		return nil, nil, err
+	}
+	next, err = compare.Read(args[1])
+	if f.failOver != nil && errors.As(err, new(compare.NoRunError)) {
+		return nil, nil, failure(err) // new runs that all failed are the worst regression
+	}
+	return base, next, err
+}
+
+func (f *compareFlags) write(c *compare.Comparison) error {
+	switch f.format {
+	case "json":
+		return emitJSON(f.output, c)
+	case "md":
+		return emitText(f.output, c.Summary().Markdown())
+	}
+	return emitText(f.output, c.Summary().String()+"\n")
 }

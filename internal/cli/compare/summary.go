@@ -10,28 +10,47 @@ import (
 
 // Summary puts the comparison into words and tables.
 func (c *Comparison) Summary() *summary.Summary {
-	s := &summary.Summary{Notes: c.Notes, Heading: summary.NewItem(fmt.Sprintf("base %s (%s), new %s (%s)",
-		c.Base.Path, text.Count(c.Base.Runs, "run"), c.New.Path, text.Count(c.New.Runs, "run")))}
+	s := &summary.Summary{
+		Heading: summary.NewItem(fmt.Sprintf("base %s, new %s", c.Base.title(), c.New.title())),
+		Notes:   c.Notes,
+	}
 	for _, line := range c.Regressions {
 		s.Findings = append(s.Findings, summary.NewItem("regression: "+line))
 	}
-	t := summary.Table{Header: []string{"group", "figure", "base", "new", "change", "p", "result"}}
+	for _, line := range c.Unjudged {
+		s.Findings = append(s.Findings, summary.NewItem(line))
+	}
+
+	rows := summary.Table{Header: []string{"group", "figure", "base", "new", "change", "p", "result"}}
 	for _, r := range c.Rows {
-		t.Rows = append(t.Rows, []string{
-			r.Group, r.Figure, r.Base.cell(r.kind.Format), r.New.cell(r.kind.Format),
-			text.Or(r.Change, func(v float64) string { return fmt.Sprintf("%+.1f%%", v*100) }),
+		rows.Rows = append(rows.Rows, []string{
+			r.Group, r.Figure, r.Base.cell(r.kind.Format), r.New.cell(r.kind.Format), r.changeCell(),
 			text.Or(r.P, func(p float64) string { return fmt.Sprintf("%.3f", p) }), string(r.Result),
 		})
 	}
-	s.Add(t)
-	t = summary.Table{Header: []string{"verdict of", "base", "new"}}
+	s.Add(rows)
+
+	verdicts := summary.Table{Header: []string{"verdict of", "base", "new"}}
 	for _, v := range c.Verdicts {
-		t.Rows = append(t.Rows, []string{v.Group, cmp.Or(v.Base, text.Absent), cmp.Or(v.New, text.Absent)})
+		verdicts.Rows = append(verdicts.Rows, []string{v.Group, cmp.Or(v.Base, text.Absent), cmp.Or(v.New, text.Absent)})
 	}
-	s.Add(t)
+	s.Add(verdicts)
 	return s
 }
 
+func (s *Side) title() string {
+	return fmt.Sprintf("%s (%s)", s.Path, text.Count(s.Runs, "run"))
+}
+
+// changeCell gives the change of a share in points, as a gate's limit on it is.
+func (r Row) changeCell() string {
+	if r.kind.Count != nil && r.Result != OneSide {
+		return fmt.Sprintf("%+.1f points", (r.New.Median-r.Base.Median)*100)
+	}
+	return text.Or(r.Change, func(change float64) string { return fmt.Sprintf("%+.1f%%", change*100) })
+}
+
+// cell writes the median, and the wider side of its interval if it has one.
 func (s *Sample) cell(format func(float64) string) string {
 	switch {
 	case s == nil:
@@ -39,5 +58,6 @@ func (s *Sample) cell(format func(float64) string) string {
 	case s.Low == nil || s.Median <= 0:
 		return format(s.Median)
 	}
-	return fmt.Sprintf("%s ±%s", format(s.Median), text.Percent(max(*s.High-s.Median, s.Median-*s.Low)/s.Median))
+	spread := max(*s.High-s.Median, s.Median-*s.Low)
+	return fmt.Sprintf("%s ±%s", format(s.Median), text.Percent(spread/s.Median))
 }

@@ -50,7 +50,7 @@ func BenchmarkGate(b *testing.B) {
 			}
 		}
 		for _, side := range []string{"unchanged", "slower"} {
-			c := gate(testenv.Must(Read(filepath.Join(dir, "base"))), testenv.Must(Read(filepath.Join(dir, side))))
+			c := gated(testenv.Must(Read(filepath.Join(dir, "base"))), testenv.Must(Read(filepath.Join(dir, side))))
 			failed[side] += float64(min(len(c.Regressions), 1))
 		}
 	}

@@ -1,12 +1,19 @@
-// Package figures lists the numbers of a run that are worth setting beside
-// another's: for compare, benchstat and the tables of CSV.
+// Package figures names the numbers of a run that are worth setting beside
+// those of another run.
+//
+// It reads a finished [profile.Run], after the fold and the diagnosis. The CSV
+// and benchstat reports, sweeps, comparisons and gates all take their figures
+// from its tables, so that a name means the same thing in each.
+//
+// A [Kind] is one figure: its name, its unit, which way is better, and how to
+// read it. A figure belongs to a group of phases, or to "total" for the whole run.
 package figures
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
 
@@ -17,57 +24,44 @@ type Kind struct {
 	// Unit is benchstat's, in which a value is Scale times as large.
 	Unit  string
 	Scale float64
-	// Higher is better.
-	Higher bool
-	// Steady figures can gate a change. Tails, and times of one phase, cannot.
-	Steady bool
+	// Format writes a value for people.
 	Format func(float64) string
-	// Of returns the figure of a group, or nil.
+	// Of returns the figure of one group of a run, or nil if it was not measured.
 	Of func(*profile.Run, *profile.Group) *float64
+
+	// Higher says that a higher value is better.
+	Higher bool
+	// Steady figures vary little between runs, so a gate judges them without
+	// being asked to. Tails, and the times of one phase, are not steady.
+	Steady bool
+	// Noise is how much a steady figure can differ between runs for no reason.
+	Noise float64
+	// Resource marks memory and energy, which not every machine can measure.
+	Resource bool
+	// Cumulative figures grow with the length of a run.
+	Cumulative bool
+	// Count is set for a share of the requests. It returns the two sides of the
+	// fraction, so that several runs can be pooled.
+	Count func(profile.Requests) (part, whole int64)
 }
 
-// OfRun are the figures of the whole run, and OfGroup those of each group.
-var (
-	OfRun = []Kind{
-		{"tokens_per_s", "tokens/s", 1, true, true, text.Number, rate},
-		{"steps_per_s", "steps/s", 1, true, true, text.Number, func(r *profile.Run, _ *profile.Group) *float64 {
-			if w := r.Window; w != nil && w.TokensPerS == nil {
-				return w.StepsPerS
-			}
-			return nil
-		}},
-		{"decode_tokens_per_s", "decode-tokens/s", 1, true, true, text.Number, func(r *profile.Run, _ *profile.Group) *float64 { return requests(r).DecodeTokensPerS }},
-		{"prefill_tokens_per_s", "prefill-tokens/s", 1, true, false, text.Number, func(r *profile.Run, _ *profile.Group) *float64 {
-			return cmp.Or(r.Groups["prefill"], &profile.Group{}).TokensPerS
-		}},
-		latency("ttft", func(t *profile.Throughput) *profile.Dist { return t.TTFTMS }, false),
-		latency("ttft", func(t *profile.Throughput) *profile.Dist { return t.TTFTMS }, true),
-		latency("itl", func(t *profile.Throughput) *profile.Dist { return t.ITLMS }, false),
-		latency("itl", func(t *profile.Throughput) *profile.Dist { return t.ITLMS }, true),
-		latency("latency", func(t *profile.Throughput) *profile.Dist { return t.LatencyMS }, false),
-		wall, steady(peak), steady(gpuPeak), cpu, cpuEnergy, energy, steady(perToken),
-	}
-	OfGroup = []Kind{
-		{"tokens_per_s", "tokens/s", 1, true, true, text.Number, func(_ *profile.Run, g *profile.Group) *float64 { return g.TokensPerS }},
-		wall, peak, gpuPeak, cpu, cpuEnergy, energy, perToken,
-	}
-)
+// OfRun lists the usual figures of the whole run. Its order is that of the
+// columns in CSV files.
+var OfRun = []Kind{
+	runRate, stepRate, decodeRate, prefillRate,
+	steady(ttft.at(p50)), ttft.at(p99), steady(itl.at(p50)), itl.at(p99), steady(latency.at(p50)),
+	wall, steady(residentPeak), steady(gpuPeak), cpuTime, cpuEnergy, gpuEnergy, steady(energyPerToken),
+}
 
-var (
-	wall      = Kind{"wall_s", "ns/op", 1e9, false, false, text.Seconds, func(_ *profile.Run, g *profile.Group) *float64 { return &g.WallS }}
-	cpu       = Kind{"cpu_s", "cpu-ns/op", 1e9, false, false, text.Seconds, func(_ *profile.Run, g *profile.Group) *float64 { return g.CPU.Seconds }}
-	cpuEnergy = Kind{"cpu_energy_j", "cpu-J", 1, false, false, text.Number, func(_ *profile.Run, g *profile.Group) *float64 { return g.CPU.EnergyJ }}
-	peak      = Kind{"rss_peak_bytes", "peak-rss-B", 1, false, false, text.Bytes[float64], func(_ *profile.Run, g *profile.Group) *float64 { return float(g.Memory.RSSPeakBytes) }}
-	gpuPeak   = Kind{"gpu_memory_peak_bytes", "peak-gpu-B", 1, false, false, text.Bytes[float64], func(_ *profile.Run, g *profile.Group) *float64 { return float(GPUPeak(g)) }}
-	energy    = Kind{"gpu_energy_j", "gpu-J", 1, false, false, text.Number, func(_ *profile.Run, g *profile.Group) *float64 {
-		return overCards(g, func(c *profile.GPU) *float64 { return c.EnergyJ })
-	}}
-	perToken = Kind{"gpu_joules_per_token", "gpu-J/token", 1, false, false, text.Number, func(_ *profile.Run, g *profile.Group) *float64 {
-		return overCards(g, func(c *profile.GPU) *float64 { return c.JoulesPerToken })
-	}}
-)
+// OfGroup lists the figures of each group of phases.
+var OfGroup = []Kind{groupRate, wall, residentPeak, gpuPeak, cpuTime, cpuEnergy, gpuEnergy, energyPerToken}
 
-// Kinds returns the figures that a group, or "total", can have.
+func steady(k Kind) Kind {
+	k.Steady = true
+	return k
+}
+
+// Kinds returns the usual figures of a group, or of "total".
 func Kinds(group string) []Kind {
 	if group == profile.TotalName {
 		return OfRun
@@ -75,89 +69,47 @@ func Kinds(group string) []Kind {
 	return OfGroup
 }
 
-func steady(k Kind) Kind {
-	k.Steady = true
-	return k
-}
-
-// rate is the window's if there is one: a failed window has none.
-func rate(r *profile.Run, _ *profile.Group) *float64 {
-	if r.Window != nil {
-		return r.Window.TokensPerS
-	}
-	return requests(r).OutputTokensPerS
-}
-
-func requests(r *profile.Run) *profile.Throughput { return cmp.Or(r.Throughput, &profile.Throughput{}) }
-
-func latency(name string, of func(*profile.Throughput) *profile.Dist, tail bool) Kind {
-	which := "p50"
-	if tail {
-		which = "p99"
-	}
-	format := func(ms float64) string { return text.Seconds(ms / 1e3) }
-	return Kind{name + "_" + which + "_ms", name + "-" + which + "-ns", 1e6, false, !tail, format, func(r *profile.Run, _ *profile.Group) *float64 {
-		switch d := of(requests(r)); {
-		case d == nil:
-			return nil
-		case tail:
-			return &d.P99
-		default:
-			return &d.P50
-		}
-	}}
-}
-
-// Named returns the figure of the whole run that has that name.
+// Named returns the figure in OfRun that has the name, which must be there.
 func Named(name string) Kind {
 	return OfRun[slices.IndexFunc(OfRun, func(k Kind) bool { return k.Name == name })]
 }
 
-// Median returns the middle of values, which it sorts, or nil for none.
-func Median(values []float64) *float64 {
-	n := len(values)
-	if n == 0 {
-		return nil
+// all returns every figure that a user can name for a group, the usual ones first.
+func all(group string) []Kind {
+	if group == profile.TotalName {
+		return slices.Concat(OfRun, Outcomes, moreOfRequests, everyStatistic(distributions...), moreOfGroup)
 	}
-	slices.Sort(values)
-	median := (values[(n-1)/2] + values[n/2]) / 2
-	return &median
+	return slices.Concat(OfGroup, everyStatistic(phaseDuration), moreOfGroup)
 }
 
-// GPUPeak is the most memory on any one card: the process's own, if that is known.
-func GPUPeak(g *profile.Group) (peak *int64) {
-	var own *int64
-	for _, c := range g.GPUs {
-		peak, own = Highest(peak, c.MemoryPeakBytes), Highest(own, c.ProcessMemoryPeakBytes)
-	}
-	return cmp.Or(own, peak)
-}
-
-// Highest returns the higher of two figures, either of which may be absent.
-func Highest[N int64 | float64](a, b *N) *N {
-	if a == nil || (b != nil && *b > *a) {
-		return b
-	}
-	return a
-}
-
-// overCards is a sum, and absent unless every card gives its part.
-func overCards(g *profile.Group, of func(*profile.GPU) *float64) (sum *float64) {
-	for i := range g.GPUs {
-		v := of(&g.GPUs[i])
-		if v == nil {
-			return nil
+// Lookup finds a figure of a group, or of "total", by the name that a user
+// typed. The unit at the end of the name may be left out, as in ttft_p99.
+func Lookup(group, name string) (Kind, error) {
+	kinds := all(group)
+	for _, unit := range []string{"", "_ms", "_bytes", "_s", "_j"} {
+		i := slices.IndexFunc(kinds, func(k Kind) bool { return k.Name == strings.ToLower(name)+unit })
+		if i >= 0 {
+			return kinds[i], nil
 		}
-		sum = cmp.Or(sum, new(float64))
-		*sum += *v
 	}
-	return sum
+	return Kind{}, fmt.Errorf("there is no figure %.40q: %s", name, choices(group))
 }
 
-func float(n *int64) *float64 {
-	if n == nil {
-		return nil
+// choices lists the names that Lookup takes, with the percentiles in short form.
+func choices(group string) string {
+	var names []string
+	for _, k := range all(group) {
+		if !strings.HasSuffix(k.Name, "_ms") {
+			names = append(names, k.Name)
+		}
 	}
-	f := float64(*n)
-	return &f
+	timed := []string{phaseDuration.name}
+	if group == profile.TotalName {
+		timed = nil
+		for _, d := range distributions {
+			timed = append(timed, d.name)
+		}
+	}
+	return fmt.Sprintf("use %s, or %s followed by _p50, _p90, _p95, _p99, _mean or _max",
+		strings.Join(names, ", "), strings.Join(timed, ", "))
 }
