@@ -1,7 +1,6 @@
 package analyze
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,74 +10,136 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// Run returns the run so far, with its stalls but no causes for them. If the records have not
-// ended, its status is running if live, and otherwise interrupted.
+// Run returns the run so far, with its stalls but no causes for them. If the
+// records have not ended, its status is running if live, and otherwise interrupted.
+// For a Fold of a stretch, it is the run of that stretch alone.
 func (f *Fold) Run(live bool) *profile.Run {
-	h := f.Header
+	from := f.start().From
 	run := &profile.Run{
-		Schema:    profile.Schema,
-		Tool:      h.Tool,
-		ID:        h.ID,
-		WorldSize: h.WorldSize,
-		Label:     h.Label,
-		Status:    f.status(live),
-		Error:     f.Failure,
-		Command:   slices.Clone(h.Command),
-		StartedAt: h.StartedAt,
-		DurationS: float64(f.Now) / 1e9,
-		Host:      f.Host,
-		Devices:   append([]profile.Device{}, f.Devices...),
-		Growth:    f.Troughs.growth(f.Now),
-		Diagnosis: profile.Diagnosis{Stalls: f.worstStalls()},
-		Disks:     f.disks(),
-		Sampler:   f.sampler(),
-		Phases:    f.phases(),
-		Groups:    map[string]*profile.Group{},
-		Sums:      f.sums(),
-	}
-	if f.Exit != nil {
-		run.Exit = ptr(*f.Exit)
-	}
-	if f.Window != nil {
-		if run.Window = ptr(*f.Window); run.Window.Status == profile.StatusRunning {
-			run.Window.Status = run.Status
-		}
-	}
-	if f.Model != nil {
-		run.Model = ptr(*f.Model)
+		Schema:     profile.Schema,
+		Tool:       f.Header.Tool,
+		ID:         f.Header.ID,
+		WorldSize:  f.Header.WorldSize,
+		Label:      f.Header.Label,
+		Status:     f.status(live),
+		Error:      f.Failure,
+		Exit:       copyOf(f.Exit),
+		Command:    slices.Clone(f.Header.Command),
+		StartedAt:  f.Header.StartedAt,
+		DurationS:  float64(f.Groups[0].Wall) / 1e9,
+		ClockSteps: slices.Clone(f.ClockSteps),
+		Host:       f.Host,
+		Model:      copyOf(f.Model),
+		Devices:    append([]profile.Device{}, f.Devices...),
+		Notes:      append([]string{}, f.Notes...),
+		Window:     copyOf(f.Window),
+		Growth:     f.Troughs.growth(from, f.Now),
+		Diagnosis:  profile.Diagnosis{Stalls: f.worstStalls()},
+		Disks:      f.disks(),
+		Sampler:    f.sampler(),
+		Phases:     f.phases(),
+		Recent:     f.recent(),
+		Sums:       f.sums(),
 	}
 	run.Host.Env = maps.Clone(f.Host.Env)
 	run.MachineBefore, run.MachineAfter = f.machine()
+	if run.Window != nil && run.Window.Status == profile.StatusRunning {
+		run.Window.Status = run.Status
+	}
+	f.fillRequests(run)
+	f.fillGroups(run)
+	if f.Part != nil {
+		f.fillStretch(run)
+	}
 
-	var output int64
-	for label, tally := range f.Labels {
-		if run.Labels == nil {
-			run.Labels = map[string]*profile.Throughput{}
-		}
-		run.Labels[label] = throughput(cmp.Or(tally, &profile.Tally{}))
-	}
-	run.Upstream, run.Recent = throughput(f.Upstream), f.recent()
-	if run.Throughput = throughput(f.Requests); run.Throughput != nil {
-		run.Throughput.ByConcurrency = f.Levels.list()
-		output = run.Throughput.OutputTokens
-	}
-	run.Total = f.figures(f.Groups[0], output)
-	run.Total.Open, run.Total.OverlapShare = 0, 0
-	for _, g := range f.Groups[1:] {
-		run.Groups[g.Name] = ptr(f.figures(g, g.Tokens))
-	}
-	run.Notes = append(append([]string{}, f.Notes...), caveats(run)...)
+	run.Notes = append(run.Notes, caveats(run)...)
 	if n := f.cardGroups(); n < len(f.Groups) {
 		run.Notes = append(run.Notes, fmt.Sprintf("with %d cards, only the first %d groups have figures of them", len(f.Devices), n-1))
 	}
 	return run
 }
 
-func throughput(t *profile.Tally) *profile.Throughput {
-	if t == nil {
+// copyOf returns a pointer to a copy of *p, or nil if p is nil.
+func copyOf[T any](p *T) *T {
+	if p == nil {
 		return nil
 	}
-	return ptr(t.Throughput())
+	return ptr(*p)
+}
+
+func (f *Fold) fillRequests(run *profile.Run) {
+	figures := f.requestFigures()
+	run.Throughput = figures.throughput
+	run.Upstream = figures.upstream
+	run.Labels = figures.labels
+	run.Attrs = figures.attrs
+	run.Slowest = figures.slowest
+	run.Notes = append(run.Notes, figures.notes...)
+	for i := range run.Slowest {
+		r := &run.Slowest[i]
+		r.StartedAt = run.TimeAt(float64(r.Start) / 1e9)
+	}
+	if run.Throughput != nil {
+		run.Throughput.ByConcurrency = f.Levels.list()
+	}
+}
+
+func (f *Fold) fillGroups(run *profile.Run) {
+	var output int64
+	if run.Throughput != nil {
+		output = run.Throughput.OutputTokens
+	}
+	run.Total = f.figures(f.Groups[0], output)
+	run.Total.Open = 0
+	run.Total.OverlapShare = 0
+	run.Groups = map[string]*profile.Group{}
+	for _, g := range f.Groups[1:] {
+		if f.Part == nil || !g.idle() {
+			run.Groups[g.Name] = ptr(f.figures(g, g.Tokens))
+		}
+	}
+}
+
+// fillStretch says which stretch the run covers, and takes out what holds only
+// for the whole run.
+func (f *Fold) fillStretch(run *profile.Run) {
+	c := &profile.Coverage{
+		FromS:        float64(f.Part.From) / 1e9,
+		ToS:          float64(f.Now) / 1e9,
+		RunStartedAt: f.Header.StartedAt,
+		MissingS:     float64(f.Now-f.Part.From-f.Groups[0].Wall) / 1e9,
+	}
+	run.Stretch = c
+	c.From = run.TimeAt(c.FromS)
+	c.To = run.TimeAt(c.ToS)
+	run.StartedAt = c.From
+
+	if open := f.openAtEnd(); run.Throughput != nil {
+		run.Throughput.Requests.Open = open
+	} else if open > 0 {
+		run.Throughput = &profile.Throughput{Requests: profile.Requests{Open: open}}
+	}
+	run.Phases = slices.DeleteFunc(run.Phases, func(p profile.Phase) bool {
+		return p.StartS > c.ToS || (p.StartS < c.FromS && p.EndS <= c.FromS)
+	})
+	if run.Window != nil || f.Hotspots != nil {
+		run.Notes = append(run.Notes, "the measured window and the hot spots are known only for the whole run")
+	}
+	run.Window = nil
+	run.Total.Hotspots = nil
+	for _, g := range run.Groups {
+		g.Hotspots = nil
+	}
+}
+
+// openAtEnd returns how many requests were open as a stretch ended. A stretch can
+// end between two batches, so a fresh reading is better than the tallies.
+func (f *Fold) openAtEnd() int64 {
+	const fresh = 0.1e9
+	if s, ok := f.latest(series.OpenRequests); ok && f.Now-s.At < fresh && !f.Ended {
+		return int64(s.Last)
+	}
+	return max(f.openRequests(), 0)
 }
 
 func (f *Fold) status(live bool) profile.Status {
@@ -95,12 +156,15 @@ func (f *Fold) status(live bool) profile.Status {
 
 func (f *Fold) sampler() profile.Sampler {
 	s := profile.Sampler{HzTarget: f.Header.FastHz}
-	if f.Paced > 0 && f.LastPaced > 0 {
-		s.HzAchieved = ptr(float64(f.Paced) / (float64(f.LastPaced) / 1e9))
+	if pacedTime := f.LastPaced - f.start().PacedFrom; f.Paced > 0 && pacedTime > 0 {
+		s.HzAchieved = ptr(float64(f.Paced) / (float64(pacedTime) / 1e9))
 		s.MaxGapMS = ptr(float64(max(f.MaxGap, f.Now-f.LastPaced)) / 1e6)
 	}
-	_, own := view{f: f}.stream(series.OwnCPU)
-	s.CPUS = seconds(own)
+	first, last := view{f: f}.stream(series.OwnCPU)
+	s.CPUS = seconds(last)
+	if last != nil && f.start().From > 0 {
+		s.CPUS = seconds(ptr(*last - *first))
+	}
 	return s
 }
 
@@ -142,7 +206,8 @@ func (f *Fold) phases() []profile.Phase {
 			if g := f.groupByName[p.Group]; g != nil && g.Open == 0 {
 				continue
 			}
-			p.EndS, shownOpen[p.Group] = end, true
+			p.EndS = end
+			shownOpen[p.Group] = true
 		}
 		if p.Group != "" {
 			p.Meta = maps.Clone(p.Meta)
@@ -162,8 +227,12 @@ func (f *Fold) phases() []profile.Phase {
 // so it counts only if this one held at least half of the limit.
 func (f *Fold) CountOwnKill(run *profile.Run, kills int64) {
 	first, last := view{f: f}.stream(series.OOMKills)
-	held, limit := run.Total.Memory.RSSEndBytes, run.Host.MemoryLimitBytes
-	if last != nil && float64(kills) > *last && held != nil && limit != nil && *held >= *limit/2 {
+	held := run.Total.Memory.RSSEndBytes
+	limit := run.Host.MemoryLimitBytes
+	if last == nil || held == nil || limit == nil {
+		return
+	}
+	if float64(kills) > *last && *held >= *limit/2 {
 		run.Total.Memory.OOMKills = ptr(int64(*last-*first) + 1)
 	}
 }

@@ -8,17 +8,11 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// sums copies the sketches, or is nil if there are none.
+// sums returns a copy of the sketches, or nil if there are none.
 func (f *Fold) sums() *profile.Sums {
-	s := &profile.Sums{
-		Requests: merged(nil, f.Requests), Upstream: merged(nil, f.Upstream), Busy: slices.Clone(f.Busy.Stretches),
-		Labels: map[string]*profile.Tally{}, Durations: map[string]*profile.Sketch{},
-	}
-	for label, tally := range f.Labels {
-		if tally != nil {
-			s.Labels[label] = merged(nil, tally)
-		}
-	}
+	s := f.requestSums()
+	s.Busy = slices.Clone(f.Busy.Stretches)
+	s.Durations = map[string]*profile.Sketch{}
 	for _, g := range f.Groups[1:] {
 		if !g.Durations.IsZero() {
 			s.Durations[g.Name] = &profile.Sketch{}

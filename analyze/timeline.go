@@ -5,12 +5,14 @@ import (
 	"slices"
 )
 
-// maxPoints covers a few seconds in full; before that, points thin out.
+// maxPoints is enough for a few seconds in full. Older points are thinned out.
 const maxPoints = 512
 
-// A timeline is the recent past of a counter.
+// A timeline is the recent past of a counter, oldest first. Stalls are explained
+// from timelines, because they are reported up to a second after they happened.
 type timeline []point
 
+// A point is a counter's value V at time T.
 type point struct {
 	T int64   `json:"t"`
 	V float64 `json:"v"`
@@ -18,11 +20,12 @@ type point struct {
 
 func (l timeline) add(t int64, v float64) timeline {
 	n := len(l)
-	if n >= 2 && l[n-1].V == v && l[n-2].V == v { // a flat stretch needs only its ends
-		l[n-1].T = t
+	if n >= 2 && l[n-1].V == v && l[n-2].V == v {
+		l[n-1].T = t // a flat line needs only its ends
 		return l
 	}
 	if n >= maxPoints {
+		// Keep every second point of the older half.
 		for i := range n / 4 {
 			l[i] = l[2*i]
 		}
@@ -37,27 +40,41 @@ func (l timeline) after(t int64) int {
 	return i
 }
 
+// at returns the value at t, on the straight line between the points around it.
 func (l timeline) at(t int64) float64 {
 	i := l.after(t)
-	if i == 0 || i == len(l) {
-		return l[min(i, len(l)-1)].V
+	switch i {
+	case 0:
+		return l[0].V
+	case len(l):
+		return l[len(l)-1].V
 	}
 	a, b := l[i-1], l[i]
-	return a.V + float64((b.V-a.V)*(float64(t-a.T)/float64(max(b.T-a.T, 1))))
+	along := float64(t-a.T) / float64(max(b.T-a.T, 1))
+	return a.V + float64((b.V-a.V)*along)
 }
 
-// within is the counter's rise from from to to, taking it as steady between points.
+// reachesBack reports whether the timeline has two points, and began by from. It
+// may not have, in a Fold that was started from a summary.
+func (l timeline) reachesBack(from, to int64) bool {
+	// The first reading comes a moment after the start, which does no harm.
+	return len(l) >= 2 && l[0].T <= from+(to-from)/10
+}
+
+// within returns the counter's rise from from to to, taking it as steady between points.
 func (l timeline) within(from, to int64) *float64 {
-	if len(l) < 2 {
+	if !l.reachesBack(from, to) {
 		return nil
 	}
 	return ptr(max(l.at(to)-l.at(from), 0))
 }
 
-// around is its rise between the points that enclose that time.
+// around returns the counter's rise between the points that enclose that time.
 func (l timeline) around(from, to int64) *float64 {
-	if len(l) < 2 || l[len(l)-1].T < to {
+	if !l.reachesBack(from, to) || l[len(l)-1].T < to {
 		return nil
 	}
-	return ptr(max(l[min(l.after(to), len(l)-1)].V-l[max(l.after(from+1)-1, 0)].V, 0))
+	first := l[max(l.after(from+1)-1, 0)]
+	last := l[l.after(to)]
+	return ptr(max(last.V-first.V, 0))
 }

@@ -9,8 +9,12 @@ import (
 
 const (
 	maxBuckets = 128
+	// minRepeats is the least work over which growth is given.
 	minRepeats = 20
-	parts      = 6
+	// parts is how many troughs a trend has.
+	parts = 6
+	// unread stands for a figure that was not read.
+	unread = -1
 )
 
 // The figures whose troughs are kept.
@@ -23,24 +27,29 @@ const (
 	numTroughs
 )
 
-// troughs keeps the lowest readings along the work done, not along time, so
-// that idle hours neither hide a leak nor flatten it. As the work grows, pairs
-// of buckets merge.
+// troughs keeps the lowest readings of memory, since a leak shows as troughs that
+// rise. It keeps them along the work done and not along time, so that idle hours
+// neither hide a leak nor flatten it. As the work grows, pairs of buckets merge.
 type troughs struct {
-	Phases     int64    `json:"phases"`
-	WithTokens bool     `json:"with_tokens,omitzero"`
-	ByRequest  bool     `json:"by_request,omitzero"`
-	Work       int64    `json:"work"`
-	Shift      uint     `json:"shift,omitzero"` // a bucket covers 1<<Shift repeats
-	Cycle      cycle    `json:"cycle,omitzero"`
-	Buckets    []bucket `json:"buckets,omitempty"`
+	// Work is counted in requests once there are any (ByRequest), and otherwise in
+	// Phases. Once any group has tokens (WithTokens), only such groups' phases count.
+	Work       int64 `json:"work"`
+	Phases     int64 `json:"phases"`
+	WithTokens bool  `json:"with_tokens,omitzero"`
+	ByRequest  bool  `json:"by_request,omitzero"`
+	// Before is the work that was done before the Fold's stretch began.
+	Before  int64    `json:"before,omitzero"`
+	Shift   uint     `json:"shift,omitzero"` // a bucket covers 1<<Shift repeats
+	Cycle   cycle    `json:"cycle,omitzero"`
+	Buckets []bucket `json:"buckets,omitempty"`
 }
 
+// A bucket holds the lowest reading of each figure over some of the work.
 type bucket struct {
-	Work int64 `json:"work"` // at its first reading
-	At   int64 `json:"at"`
-	// A figure that was not read is negative.
-	Low [numTroughs]float64 `json:"low"`
+	// Work and At are the work done and the time at its first reading.
+	Work int64               `json:"work"`
+	At   int64               `json:"at"`
+	Low  [numTroughs]float64 `json:"low"`
 }
 
 func (b *bucket) lower(low [numTroughs]float64) {
@@ -51,64 +60,81 @@ func (b *bucket) lower(low [numTroughs]float64) {
 	}
 }
 
-// A cycle is the state at one of Go's collections. They grow rare as a heap
-// grows, so what was allocated since the last is taken to survive at the rate of
-// the last two, if that held steady.
+// A cycle is the state at one of Go's collections. Collections grow rare as a heap
+// grows, so what was allocated since the last one is taken to survive at the rate
+// of the last two, if that held steady.
 type cycle struct {
 	Count     float64 `json:"count"`
 	Live      float64 `json:"live"`
 	Allocated float64 `json:"allocated"`
 	Work      int64   `json:"work"`
-	Survival  float64 `json:"survival"`
-	Steady    float64 `json:"steady"`
+	// Survival is the share of what was allocated since the collection before that
+	// was still live. Steady is the lesser of the last two, or 0 if the share fell.
+	Survival float64 `json:"survival"`
+	Steady   float64 `json:"steady"`
 }
 
 func (c *cycle) follow(next cycle) {
+	const steadyEnough = 0.85
 	if next.Count == c.Count {
 		return
 	}
-	if c.Work > 0 && next.Allocated > c.Allocated { // not the cycle that loaded the model
-		if next.Survival = min(max(next.Live-c.Live, 0)/(next.Allocated-c.Allocated), 1); next.Survival >= 0.85*c.Survival {
+	// A cycle from before any work is the one that loaded the model.
+	if c.Work > 0 && next.Allocated > c.Allocated {
+		next.Survival = min(max(next.Live-c.Live, 0)/(next.Allocated-c.Allocated), 1)
+		if next.Survival >= steadyEnough*c.Survival {
 			next.Steady = min(next.Survival, c.Survival)
 		}
 	}
 	*c = next
 }
 
+// followTroughs takes in a tick that has read the resident memory.
 func (f *Fold) followTroughs(values profile.Values) {
-	t := &f.Troughs
 	rss, ok := values.Get(series.RSS)
 	if !ok {
 		return
 	}
-	latest := func(name string) float64 {
-		if i, ok := f.seriesByName[seriesKey{"", name}]; ok {
-			return f.Series[i].Last
+	last := func(name string) float64 {
+		if s, ok := f.latest(name); ok {
+			return s.Last
 		}
-		return -1
+		return unread
 	}
-	low := [numTroughs]float64{gpuMemory: -1, goroutines: latest(series.Goroutines), openRequests: latest(series.OpenRequests)}
-	ended := int64(latest(series.Requests))
-	if !t.ByRequest && (ended > 0 || low[openRequests] > 0) {
-		*t = troughs{ByRequest: true}
-	}
-	if t.Work = t.Phases; t.ByRequest {
-		t.Work = ended
-	}
+	t := &f.Troughs
+	t.measureWork(int64(last(series.Requests)), last(series.OpenRequests))
+
 	children, _ := values.Get(series.ChildrenRSS)
 	file, _ := values.Get(series.File)
+	anonymous := rss - children - file + max(last(series.Swap), 0)
+	goHeld := max(last(series.GoMemory), 0)
+	live := max(last(series.LiveHeap), 0)
+	t.Cycle.follow(cycle{Count: last(series.GCCycles), Live: live, Allocated: last(series.Allocated), Work: t.Work})
+	surviving := float64(t.Cycle.Steady * max(last(series.Heap)-live, 0))
+
+	var low [numTroughs]float64
 	// Go's share counts even if it was never touched, and so is not resident.
-	held := max(latest(series.GoMemory), 0)
-	low[footprint] = max(rss-children-file+max(latest(series.Swap), 0), held) + children
-	live := max(latest(series.LiveHeap), 0)
-	t.Cycle.follow(cycle{Count: latest(series.GCCycles), Live: live, Allocated: latest(series.Allocated), Work: t.Work})
-	low[retained] = low[footprint] - held + live + float64(t.Cycle.Steady*max(latest(series.Heap)-live, 0))
+	low[footprint] = max(anonymous, goHeld) + children
+	low[retained] = low[footprint] - goHeld + live + surviving
 	low[gpuMemory] = f.gpuMemory()
-	t.add(bucket{t.Work, f.Now, low})
+	low[goroutines] = last(series.Goroutines)
+	low[openRequests] = last(series.OpenRequests)
+	t.add(bucket{t.Work, f.Now, low}, maxBuckets)
+}
+
+// measureWork updates the work done. The first request starts the count anew.
+func (t *troughs) measureWork(ended int64, open float64) {
+	if !t.ByRequest && (ended > 0 || open > 0) {
+		*t = troughs{ByRequest: true}
+	}
+	t.Work = t.Phases
+	if t.ByRequest {
+		t.Work = ended
+	}
 }
 
 // count takes phases as repeats. Once any group has tokens, only such groups
-// count: a load, layer by layer, is meant to grow.
+// count, because a model that loads layer by layer is meant to grow.
 func (t *troughs) count(g *group, begun int64) {
 	if g.Tokens > 0 && !t.WithTokens && !t.ByRequest {
 		*t = troughs{WithTokens: true}
@@ -118,86 +144,80 @@ func (t *troughs) count(g *group, begun int64) {
 	}
 }
 
-// gpuMemory sums the cards, but of one that is shared only this process's part.
-// It is negative if there is nothing to sum.
+// gpuMemory sums the cards' memory. Of a card that is shared, it takes only this
+// process's part.
 func (f *Fold) gpuMemory() float64 {
-	own, cards := -1.0, -1.0
+	sum := float64(unread)
 	for _, d := range f.Devices {
-		if d.Parent != "" && slices.ContainsFunc(f.Devices, func(p profile.Device) bool { return p.UUID == d.Parent }) {
+		isParent := func(p profile.Device) bool { return p.UUID == d.Parent }
+		if d.Parent != "" && slices.ContainsFunc(f.Devices, isParent) {
 			continue // its card counts it
 		}
 		v := view{f: f, source: series.GPUPrefix + d.UUID}
 		_, others := v.stream(series.OtherProcesses)
-		if _, mine := v.stream(series.ProcessMemory); mine != nil && others != nil && *others > 0 {
-			own = max(own, 0) + *mine
-		} else if _, used := v.stream(series.Memory); used != nil && (others == nil || *others == 0) {
-			cards = max(cards, 0) + *used
+		_, used := v.stream(series.Memory)
+		if others != nil && *others > 0 {
+			_, used = v.stream(series.ProcessMemory)
+		}
+		if used != nil {
+			sum = max(sum, 0) + *used
 		}
 	}
-	return max(own, cards, own+cards)
+	return sum
 }
 
-func (t *troughs) add(b bucket) {
-	t.Buckets = t.put(t.Buckets, b)
-	for len(t.Buckets) > maxBuckets && t.Shift < 64 {
+// add takes in a reading, and leaves at most limit buckets.
+func (t *troughs) add(b bucket, limit int) {
+	t.put(b)
+	for len(t.Buckets) > limit && t.Shift < 64 {
 		t.Shift++
-		merged := t.Buckets[:0]
-		for _, b := range t.Buckets {
-			merged = t.put(merged, b)
+		narrow := t.Buckets
+		t.Buckets = t.Buckets[:0]
+		for _, b := range narrow {
+			t.put(b)
 		}
-		t.Buckets = merged
 	}
 }
 
-func (t *troughs) put(buckets []bucket, b bucket) []bucket {
-	if n := len(buckets); n > 0 && buckets[n-1].Work>>t.Shift >= b.Work>>t.Shift {
-		buckets[n-1].lower(b.Low)
-		return buckets
+func (t *troughs) put(b bucket) {
+	if n := len(t.Buckets); n > 0 && t.Buckets[n-1].Work>>t.Shift >= b.Work>>t.Shift {
+		t.Buckets[n-1].lower(b.Low)
+		return
 	}
-	return append(buckets, b)
+	t.Buckets = append(t.Buckets, b)
 }
 
-func (t *troughs) growth(now int64) *profile.Growth {
-	if t.Work < minRepeats || len(t.Buckets) == 0 {
-		return nil
-	}
-	if !t.ByRequest && !t.WithTokens && t.Buckets[len(t.Buckets)-1].At < now/4*3 {
-		return nil // phases that stopped long ago were set-up
-	}
-	var cut [parts]*bucket
-	warm := t.Work / 4
-	// The last bucket holds the shutdown, when a program may free everything.
-	for _, b := range t.Buckets[:len(t.Buckets)-1] {
-		if b.Work < warm || b.Work >= t.Work {
-			continue
-		}
-		if i := min(int(float64(b.Work-warm)/float64(t.Work-warm)*parts), parts-1); cut[i] == nil {
-			cut[i] = &b
-		} else {
-			cut[i].lower(b.Low)
-		}
-	}
-	g := &profile.Growth{Unit: "phase", Repeats: t.Work}
-	if t.ByRequest {
-		g.Unit, g.OpenRequests = "request", trend(cut, openRequests)
-	}
-	g.Memory, g.Retained, g.GPUMemory, g.Goroutines = trend(cut, footprint), trend(cut, retained), trend(cut, gpuMemory), trend(cut, goroutines)
-	if g.Memory == nil {
-		return nil
-	}
-	return g
+// next returns the troughs as they enter a new stretch.
+func (t *troughs) next() troughs {
+	next := *t
+	next.Before = t.Work
+	next.Shift = 0
+	next.Buckets = nil
+	return next
 }
 
-func trend(cut [parts]*bucket, figure int) *profile.Trend {
-	var t profile.Trend
-	for _, b := range cut {
-		if b == nil || b.Low[figure] < 0 {
-			return nil
-		}
-		t.Troughs = append(t.Troughs, b.Low[figure])
+// merge adds the troughs of a later stretch.
+func (t *troughs) merge(later *troughs) {
+	earlier := *t
+	*t = *later
+	t.Buckets = nil
+	// If the unit of work changed, the count started anew and the earlier part is dropped.
+	if earlier.ByRequest == later.ByRequest && earlier.WithTokens == later.WithTokens {
+		t.Before = earlier.Before
+		t.Shift = earlier.Shift
+		t.Buckets = earlier.Buckets
 	}
-	first, last := cut[0], cut[parts-1]
-	rise := last.Low[figure] - first.Low[figure]
-	t.PerRepeat, t.PerS = rise/float64(max(last.Work-first.Work, 1)), rise/(float64(max(last.At-first.At, 1))/1e9)
-	return &t
+	for _, b := range later.Buckets {
+		t.add(b, maxBuckets)
+	}
+}
+
+// thinned returns a copy with at most limit buckets.
+func (t *troughs) thinned(limit int) troughs {
+	thin := *t
+	thin.Buckets = nil
+	for _, b := range t.Buckets {
+		thin.add(b, limit)
+	}
+	return thin
 }

@@ -58,6 +58,10 @@ type Tick struct {
 	Took int64 `json:"took,omitzero"`
 	// Paced marks the fast lane's regular ticks.
 	Paced bool `json:"paced,omitzero"`
+	// Summary marks a tick that stands for all of the Took before it, because the
+	// detail of that time is gone. Its gauges are at their peaks. A profile never
+	// writes one.
+	Summary bool `json:"summary,omitzero"`
 	// Source is what was read: empty for the process and its machine, or else
 	// "gauge", "disk:NAME" or "gpu:UUID".
 	Source string `json:"source,omitempty"`

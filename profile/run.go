@@ -51,19 +51,21 @@ type Run struct {
 	Notes         []string `json:"notes"`                   // What is absent or approximate, and why.
 	Sampler       Sampler  `json:"sampler"`                 // How well the sampler kept up.
 
-	Phases     []Phase                `json:"phases"`              // The first phases, in the order in which they began.
-	Total      Group                  `json:"total"`               // The whole run.
-	Groups     map[string]*Group      `json:"groups"`              // Each group of phases, by name.
-	Throughput *Throughput            `json:"throughput,omitzero"` // What the token timers saw.
-	Labels     map[string]*Throughput `json:"labels,omitempty"`    // The same for the ended requests of each label, such as a model.
-	Upstream   *Throughput            `json:"upstream,omitzero"`   // A gateway's own calls to its engines, which are not in throughput.
-	Recent     *Recent                `json:"recent,omitzero"`     // The last minutes of a longer run.
-	Window     *Window                `json:"window,omitzero"`     // The measured window, if one was asked for.
-	WorldSize  int                    `json:"world_size,omitzero"` // How many ranks its launcher started, if it is one of several.
-	Ranks      []Rank                 `json:"ranks,omitempty"`     // The runs that this one was merged from.
-	Growth     *Growth                `json:"growth,omitzero"`     // Trends over repeated work, if there was enough.
-	Diagnosis  Diagnosis              `json:"diagnosis"`           // What limited the run.
-	Sums       *Sums                  `json:"sums,omitzero"`       // The sketches behind the distributions, for merging and drawing them.
+	Phases     []Phase                           `json:"phases"`              // The first phases, in the order in which they began.
+	Total      Group                             `json:"total"`               // The whole run.
+	Groups     map[string]*Group                 `json:"groups"`              // Each group of phases, by name.
+	Throughput *Throughput                       `json:"throughput,omitzero"` // What the token timers saw.
+	Labels     map[string]*Throughput            `json:"labels,omitempty"`    // The same for the ended requests of each label, such as a model.
+	Attrs      map[string]map[string]*Throughput `json:"attrs,omitempty"`     // The same for each value of each attribute, by key and then by value.
+	Slowest    []Request                         `json:"slowest,omitempty"`   // The 20 requests with the longest latency, whatever their outcome, slowest first. Warm-ups and upstream calls are left out.
+	Upstream   *Throughput                       `json:"upstream,omitzero"`   // A gateway's own calls to its engines, which are not in throughput.
+	Recent     *Recent                           `json:"recent,omitzero"`     // The last minutes of a longer run.
+	Window     *Window                           `json:"window,omitzero"`     // The measured window, if one was asked for.
+	WorldSize  int                               `json:"world_size,omitzero"` // How many ranks its launcher started, if it is one of several.
+	Ranks      []Rank                            `json:"ranks,omitempty"`     // The runs that this one was merged from.
+	Growth     *Growth                           `json:"growth,omitzero"`     // Trends over repeated work, if there was enough.
+	Diagnosis  Diagnosis                         `json:"diagnosis"`           // What limited the run.
+	Sums       *Sums                             `json:"sums,omitzero"`       // The sketches behind the distributions, for merging and drawing them.
 }
 
 // A Rank is one of the runs in a merged one.

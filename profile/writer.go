@@ -59,6 +59,9 @@ func (t *Tick) appendLine(b []byte) []byte {
 	if t.Paced {
 		b = append(b, `,"paced":true`...)
 	}
+	if t.Summary {
+		b = append(b, `,"summary":true`...)
+	}
 	if t.Source != "" {
 		b = appendString(append(b, `,"source":`...), t.Source)
 	}

@@ -11,7 +11,7 @@ const (
 	shallow, maxShallow = 4, 40_000
 	maxObjects          = 1_000_000
 	maxValues           = 2_500_000
-	maxSketches         = 3000
+	maxSketches         = 20_000
 	// Indenting takes room by the square of the depth.
 	maxDepth = 16
 )

@@ -9,6 +9,7 @@ import (
 	"github.com/scope/scope/diagnose"
 	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/internal/text"
+	"github.com/scope/scope/profile"
 	"github.com/scope/scope/sampler"
 )
 
@@ -40,6 +41,8 @@ type Config struct {
 	FlushEvery time.Duration
 	Rules      []diagnose.Rule
 	Silenced   []string
+	// OnRequest holds the hooks that hear of each request.
+	OnRequest []func(profile.Request)
 	// Hotspots takes a Go CPU profile.
 	Hotspots bool
 	// Single keeps Dir as it is under a launcher of ranks.

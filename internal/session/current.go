@@ -52,6 +52,7 @@ func Gauge(name string, read func() float64) {
 
 // Enter makes s the current profile, until it stops.
 func (s *Session) Enter() {
+	announce(s)
 	runningMu.Lock()
 	defer runningMu.Unlock()
 	running = append(running, s)
