@@ -32,6 +32,7 @@ func (f *Fold) restore(data []byte) error {
 	if s.Header.Format == "" { // a summary leaves the header to its file
 		s.Header = f.Header
 	}
+	s.Processes = boundedProcesses(s.Processes)
 	*f = *foldOf(s)
 	return nil
 }

@@ -56,6 +56,7 @@ type state struct {
 	Model      *profile.Model               `json:"model,omitzero"`
 	Exit       *profile.Exit                `json:"exit,omitzero"`
 	Window     *profile.Window              `json:"window,omitzero"`
+	Processes  []profile.Process            `json:"processes,omitempty"`
 	Hotspots   map[string][]profile.Hotspot `json:"hotspots,omitempty"`
 	ClockSteps []profile.ClockStep          `json:"clock_steps,omitempty"`
 	Notes      []string                     `json:"notes,omitempty"`
@@ -122,6 +123,8 @@ func (f *Fold) Add(r profile.Record) error {
 		f.Exit = r.Exit
 	case r.Window != nil:
 		f.Window = r.Window
+	case r.Processes != nil:
+		f.Processes = boundedProcesses(r.Processes)
 	case r.Hotspots != nil:
 		f.Hotspots = r.Hotspots
 	case r.Model != nil:

@@ -10,6 +10,8 @@ type group struct {
 	Name   string `json:"name"`
 	Count  int64  `json:"count"`
 	Tokens int64  `json:"tokens,omitzero"`
+	// HadTokens means that it was given tokens before the stretch that its Fold covers.
+	HadTokens bool `json:"had_tokens,omitzero"`
 	// Wall is the time with any of its phases open, and Overlap the part of that
 	// with another group open too.
 	Wall    int64 `json:"wall"`
@@ -87,6 +89,9 @@ func (g *group) openThrough(from, now int64) bool {
 	return g.Since <= from && (g.Open > 0 || g.Until >= now)
 }
 
+// hasTokens reports whether the group has been given tokens at any time in the run.
+func (g *group) hasTokens() bool { return g.Tokens > 0 || g.HadTokens }
+
 // idle reports whether the group did nothing in the stretch that its Fold covers.
 func (g *group) idle() bool {
 	return g.Count == 0 && g.Wall == 0 && g.Open == 0 && g.Tokens == 0 && g.Durations.IsZero()
@@ -105,7 +110,7 @@ func (g *group) cell(i int) *cell {
 func (g *group) next() *group {
 	next := &group{
 		Name: g.Name, Open: g.Open, Since: g.Since, Until: g.Until, Before: g.Before,
-		Duty: g.Duty, DutyMark: g.DutyMark - g.Wall,
+		Duty: g.Duty, DutyMark: g.DutyMark - g.Wall, HadTokens: g.hasTokens(),
 	}
 	for i := range g.Cells {
 		if unread := g.Wall - g.Cells[i].Mark; unread != 0 {
@@ -128,6 +133,7 @@ func (g *group) merge(later *group, positions []int) {
 			g.cell(position).mergeLater(&theirs)
 		}
 	}
+	g.HadTokens = g.HadTokens || later.HadTokens
 	g.Duty = later.Duty
 	g.DutyMark = g.Wall + later.DutyMark
 	g.Count += later.Count

@@ -140,6 +140,9 @@ func (f *Fold) mergeFacts(later *Fold) {
 	f.Model = cmp.Or(later.Model, f.Model)
 	f.Exit = cmp.Or(later.Exit, f.Exit)
 	f.Window = cmp.Or(later.Window, f.Window)
+	if later.Processes != nil {
+		f.Processes = later.Processes
+	}
 	if later.Hotspots != nil {
 		f.Hotspots = later.Hotspots
 	}
@@ -237,6 +240,8 @@ const (
 func (f *Fold) Summary() (profile.Record, error) {
 	s := f.state
 	s.Header = profile.Header{}
+	s.Processes = nil
+	s.Hotspots = nil
 	s.Recent = nil
 	s.Busy = busy{}
 	s.Stalls = stalls{Worst: f.settledStalls()}

@@ -36,6 +36,7 @@ func (f *Fold) Run(live bool) *profile.Run {
 		Growth:     f.Troughs.growth(from, f.Now),
 		Diagnosis:  profile.Diagnosis{Stalls: f.worstStalls()},
 		Disks:      f.disks(),
+		Processes:  slices.Clone(f.Processes),
 		Sampler:    f.sampler(),
 		Phases:     f.phases(),
 		Recent:     f.recent(),
@@ -122,9 +123,8 @@ func (f *Fold) fillStretch(run *profile.Run) {
 	run.Phases = slices.DeleteFunc(run.Phases, func(p profile.Phase) bool {
 		return p.StartS > c.ToS || (p.StartS < c.FromS && p.EndS <= c.FromS)
 	})
-	if run.Window != nil || f.Hotspots != nil {
-		run.Notes = append(run.Notes, "the measured window and the hot spots are known only for the whole run")
-	}
+	run.Notes = append(run.Notes, "a stretch has no list of processes, measured window or hot spots: those are known only for the whole run")
+	run.Processes = nil
 	run.Window = nil
 	run.Total.Hotspots = nil
 	for _, g := range run.Groups {

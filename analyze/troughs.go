@@ -136,10 +136,10 @@ func (t *troughs) measureWork(ended int64, open float64) {
 // count takes phases as repeats. Once any group has tokens, only such groups
 // count, because a model that loads layer by layer is meant to grow.
 func (t *troughs) count(g *group, begun int64) {
-	if g.Tokens > 0 && !t.WithTokens && !t.ByRequest {
+	if g.hasTokens() && !t.WithTokens && !t.ByRequest {
 		*t = troughs{WithTokens: true}
 	}
-	if g.Tokens > 0 || !t.WithTokens {
+	if g.hasTokens() || !t.WithTokens {
 		t.Phases += begun
 	}
 }

@@ -11,13 +11,14 @@ const Format = "scope.recording/1"
 // A Record is one line of a recording. Exactly one field is set. Times are
 // nanoseconds on the monotonic clock since the start of the run.
 type Record struct {
-	Header *Header    `json:"header,omitzero"`
-	Host   *Host      `json:"host,omitzero"` // replaces any earlier one
-	Device *Device    `json:"device,omitzero"`
-	Model  *Model     `json:"model,omitzero"`
-	Exit   *Exit      `json:"exit,omitzero"`
-	Window *Window    `json:"window,omitzero"` // replaces any earlier one
-	Clock  *ClockStep `json:"clock,omitzero"`
+	Header    *Header    `json:"header,omitzero"`
+	Host      *Host      `json:"host,omitzero"` // replaces any earlier one
+	Device    *Device    `json:"device,omitzero"`
+	Model     *Model     `json:"model,omitzero"`
+	Exit      *Exit      `json:"exit,omitzero"`
+	Window    *Window    `json:"window,omitzero"` // replaces any earlier one
+	Clock     *ClockStep `json:"clock,omitzero"`
+	Processes []Process  `json:"processes,omitempty"` // replaces any earlier list
 	// Hotspots are by group, "total" included.
 	Hotspots map[string][]Hotspot `json:"hotspots,omitempty"`
 	Tick     *Tick                `json:"tick,omitzero"`

@@ -35,21 +35,22 @@ type Run struct {
 	Status    Status    `json:"status"`            // How the run ended.
 	Error     string    `json:"error,omitempty"`   // The first failure that the program reported.
 	Exit      *Exit     `json:"exit,omitzero"`     // How the command of scope run ended.
-	Command   []string  `json:"command,omitempty"` // The command line, with secrets and prose masked.
+	Command   []string  `json:"command,omitempty"` // The command line, with "***" for whatever is not known to be harmless.
 	StartedAt time.Time `json:"started_at"`        // When the profile began.
 	DurationS float64   `json:"duration_s"`        // From the start to the last reading.
 
 	Stretch    *Coverage   `json:"stretch,omitzero"`      // If this is a stretch of a longer run, which one. started_at and duration_s are then the stretch's.
 	ClockSteps []ClockStep `json:"clock_steps,omitempty"` // Jumps of the wall clock, oldest first.
 
-	Host          Host     `json:"host"`                    // The machine, and the limits on the process.
-	Model         *Model   `json:"model,omitzero"`          // The model's files, if they were named.
-	Devices       []Device `json:"devices"`                 // The GPUs that were sampled.
-	Disks         []Disk   `json:"disks"`                   // The machine's physical disks.
-	MachineBefore Machine  `json:"machine_before,omitzero"` // The machine at the start.
-	MachineAfter  Machine  `json:"machine_after,omitzero"`  // The machine at the last reading.
-	Notes         []string `json:"notes"`                   // What is absent or approximate, and why.
-	Sampler       Sampler  `json:"sampler"`                 // How well the sampler kept up.
+	Host          Host      `json:"host"`                    // The machine, and the limits on the process.
+	Model         *Model    `json:"model,omitzero"`          // The model's files, if they were named.
+	Devices       []Device  `json:"devices"`                 // The GPUs that were sampled.
+	Disks         []Disk    `json:"disks"`                   // The machine's physical disks.
+	Processes     []Process `json:"processes,omitempty"`     // Each process of the tree that was seen, oldest first; at most 128.
+	MachineBefore Machine   `json:"machine_before,omitzero"` // The machine at the start.
+	MachineAfter  Machine   `json:"machine_after,omitzero"`  // The machine at the last reading.
+	Notes         []string  `json:"notes"`                   // What is absent or approximate, and why.
+	Sampler       Sampler   `json:"sampler"`                 // How well the sampler kept up.
 
 	Phases     []Phase                           `json:"phases"`              // The first phases, in the order in which they began.
 	Total      Group                             `json:"total"`               // The whole run.

@@ -27,11 +27,13 @@ const (
 
 // Config describes a profile.
 type Config struct {
-	Dir       string
-	Label     string
-	Command   []string
-	Sampler   sampler.Config
-	DiskLimit int64
+	Dir     string
+	Label   string
+	Command []string
+	// CommandDir is where the command's relative paths lie, if not in the working directory.
+	CommandDir string
+	Sampler    sampler.Config
+	DiskLimit  int64
 	// Model names the model's file or folder.
 	Model string
 	// TTFTLimit and TPOTLimit define goodput.

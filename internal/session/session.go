@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/scope/scope/analyze"
+	"github.com/scope/scope/internal/format/cmdline"
 	"github.com/scope/scope/internal/format/modelfile"
 	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/mask"
@@ -65,7 +66,7 @@ func Start(cfg Config) *Session {
 	}
 	header := &profile.Header{
 		Format: profile.Format, ID: fmt.Sprintf("%016x", rand.Uint64()), Tool: profile.Tool{Name: "scope", Version: Version()},
-		Label: cfg.Label, Command: mask.Args(cfg.Command), StartedAt: time.Now().UTC(),
+		Label: cfg.Label, Command: cmdline.Mask(cfg.Command, cfg.CommandDir), StartedAt: s.Recorder.Origin().UTC(),
 		FastHz: cfg.Sampler.FastHz, SlowHz: cfg.Sampler.SlowHz, Silenced: cfg.Silenced, WorldSize: cfg.worldSize,
 	}
 	if !cfg.Sampler.Outside {
