@@ -10,76 +10,112 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// caveats are the notes that follow from a run's figures.
-func caveats(run *profile.Run) (notes []string) {
-	if run.Status == profile.StatusInterrupted {
-		notes = append(notes, "the process ended without Stop; up to its last second is missing, so the open phases' peaks are lower bounds")
-	}
-	groups := func(format string, match func(*profile.Group) bool) {
-		var names []string
-		for _, name := range slices.Sorted(maps.Keys(run.Groups)) {
-			if match(run.Groups[name]) {
-				names = append(names, name)
-			}
-		}
-		if len(names) > 0 {
-			notes = append(notes, fmt.Sprintf(format, text.List(names)))
-		}
-	}
-	if run.Status == profile.StatusOK {
-		groups("still open at Stop, and so not in duration_ms: %s", func(g *profile.Group) bool { return g.Open > 0 })
-	}
-	groups("phases were too brief or too many to read exactly, so CPU time is estimated and other counters may be absent for: %s", func(g *profile.Group) bool { return g.CPU.Estimated })
-	if run.Total.Memory.RSSPeakBytes != nil && run.Total.CPU.Seconds != nil {
-		groups("the readings were too coarse to give memory or CPU time for: %s", func(g *profile.Group) bool {
-			return g.Memory.RSSPeakBytes == nil || g.CPU.Seconds == nil
-		})
-	}
-	if t := run.Throughput; t != nil && t.Requests.Open > 0 && run.Status != profile.StatusRunning {
-		notes = append(notes, text.Count(t.Requests.Open, "request")+" had not ended, and so count in the tokens but not in the latencies")
-	}
-	groups("a card averages its utilization over time, so there is none for groups under half a second: %s", func(g *profile.Group) bool {
-		return g.WallS < 2*settle/1e9 && slices.ContainsFunc(g.GPUs, func(c profile.GPU) bool { return c.UtilizationMean == nil })
-	})
-	return slices.Concat(notes, gpuCaveats(run), fewSamples(run))
+// A caveat is a note that follows from a run's figures. It says why a figure is
+// absent, or how it could be misread.
+
+// p99Samples is how many samples it takes for the 99th percentile to differ from the maximum.
+const p99Samples = 100
+
+func caveats(run *profile.Run) []string {
+	return slices.Concat(endCaveats(run), hostCaveats(run), gpuCaveats(run), fewSamples(run))
 }
 
-func gpuCaveats(run *profile.Run) (notes []string) {
-	some := func(match func(profile.GPU) bool) bool { return slices.ContainsFunc(run.Total.GPUs, match) }
-	nvml := slices.ContainsFunc(run.Devices, func(d profile.Device) bool { return d.Backend == "nvml" })
-	if nvml && !some(func(c profile.GPU) bool { return c.ProcessMemoryPeakBytes != nil }) {
+// aboutGroups returns a note that ends with the names of the groups that match,
+// or nothing if none does.
+func aboutGroups(run *profile.Run, note string, match func(*profile.Group) bool) []string {
+	var names []string
+	for _, name := range slices.Sorted(maps.Keys(run.Groups)) {
+		if match(run.Groups[name]) {
+			names = append(names, name)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{note + ": " + text.List(names)}
+}
+
+// endCaveats are about work that was still under way when the run ended.
+func endCaveats(run *profile.Run) (notes []string) {
+	switch run.Status {
+	case profile.StatusRunning:
+		return nil
+	case profile.StatusInterrupted:
+		notes = []string{"the process ended without Stop; up to its last second is missing, so the open phases' peaks are lower bounds"}
+	case profile.StatusOK:
+		notes = aboutGroups(run, "still open at Stop, and so not in duration_ms", func(g *profile.Group) bool { return g.Open > 0 })
+	case profile.StatusFailed:
+	}
+	if t := run.Throughput; t != nil && t.Requests.Open > 0 {
+		notes = append(notes, text.Count(t.Requests.Open, "request")+" had not ended, and so count in the tokens but not in the latencies")
+	}
+	return notes
+}
+
+func hostCaveats(run *profile.Run) []string {
+	const estimated = "phases were too brief or too many to read exactly, so CPU time is estimated and other counters may be absent for"
+	notes := aboutGroups(run, estimated, func(g *profile.Group) bool { return g.CPU.Estimated })
+
+	hasBasics := func(g *profile.Group) bool { return g.Memory.RSSPeakBytes != nil && g.CPU.Seconds != nil }
+	// If the whole run lacks them too, the sampler has already given the reason.
+	if hasBasics(&run.Total) {
+		const coarse = "the readings were too coarse to give memory or CPU time for"
+		notes = append(notes, aboutGroups(run, coarse, func(g *profile.Group) bool { return !hasBasics(g) })...)
+	}
+	if huge := run.Total.Memory.HugetlbPeakBytes; huge != nil && *huge > 0 {
+		notes = append(notes, "up to "+text.Bytes(*huge)+" was in hugetlb pages, which resident memory leaves out; see memory.hugetlb_peak_bytes")
+	}
+	return notes
+}
+
+func gpuCaveats(run *profile.Run) []string {
+	const averaged = "a card averages its utilization over time, so there is none for groups under half a second"
+	notes := aboutGroups(run, averaged, func(g *profile.Group) bool {
+		lacking := slices.ContainsFunc(g.GPUs, func(c profile.GPU) bool { return c.UtilizationMean == nil })
+		return lacking && g.WallS < 2*settle/1e9
+	})
+
+	cards := run.Total.GPUs
+	viaNVML := slices.ContainsFunc(run.Devices, func(d profile.Device) bool { return d.Backend == "nvml" })
+	ownIsKnown := slices.ContainsFunc(cards, func(c profile.GPU) bool { return c.ProcessMemoryPeakBytes != nil })
+	if viaNVML && !ownIsKnown {
 		notes = append(notes, "this process's own GPU memory is not known: the driver listed none for it (in a container it may list the host's PIDs)")
 	}
-	if some(func(c profile.GPU) bool { return c.MemoryPeakBytes != nil && c.MemoryRiseBytes == nil }) {
+	if slices.ContainsFunc(cards, func(c profile.GPU) bool { return c.MemoryPeakBytes != nil && c.MemoryRiseBytes == nil }) {
 		notes = append(notes, "the rise in GPU memory is not known: the driver first answered after work had begun")
 	}
 	return notes
 }
 
+// fewSamples names the distributions whose 99th percentile is only their maximum.
 func fewSamples(run *profile.Run) []string {
-	const enough = 100
+	isFew := func(d *profile.Dist) bool { return d != nil && d.Count < p99Samples }
 	var few []string
-	check := func(name string, d *profile.Dist) bool {
-		short := d != nil && d.Count < enough
-		if short {
-			few = append(few, name)
-		}
-		return short
-	}
 	if t := run.Throughput; t != nil {
-		check("ttft_ms", t.TTFTMS)
-		check("ttfo_ms", t.TTFOMS)
-		check("itl_ms", t.ITLMS)
-		check("tpot_ms", t.TPOTMS)
-		check("latency_ms", t.LatencyMS)
+		for _, latency := range []struct {
+			name string
+			dist *profile.Dist
+		}{
+			{"ttft_ms", t.TTFTMS},
+			{"ttfo_ms", t.TTFOMS},
+			{"itl_ms", t.ITLMS},
+			{"tpot_ms", t.TPOTMS},
+			{"latency_ms", t.LatencyMS},
+		} {
+			if isFew(latency.dist) {
+				few = append(few, latency.name)
+			}
+		}
 	}
 	for _, g := range run.Groups {
-		if g.Count > 1 && check("some groups' duration_ms", g.DurationMS) {
+		// Nobody looks for a percentile of a single phase.
+		if g.Count > 1 && isFew(g.DurationMS) {
+			few = append(few, "some groups' duration_ms")
 			break
 		}
 	}
 	if few == nil {
 		return nil
 	}
-	return []string{fmt.Sprintf("p99 needs %d samples and is only the maximum for: %s", enough, strings.Join(few, ", "))}
+	return []string{fmt.Sprintf("p99 needs %d samples and is only the maximum for: %s", p99Samples, strings.Join(few, ", "))}
 }

@@ -36,9 +36,12 @@ func (f *Fold) figures(g *group, tokens int64) profile.Group {
 		out.OverlapShare = min(float64(g.Overlap)/float64(g.Wall), 1)
 	}
 	if tokens > 0 {
-		out.Tokens, out.TokensPerS = &tokens, over(ptr(float64(tokens)), &out.WallS)
+		out.Tokens = &tokens
+		out.TokensPerS = over(ptr(float64(tokens)), &out.WallS)
 	}
-	if timed := whole(v.amount(series.Tokens)); timed != nil && *timed > 0 && g != f.Groups[0] {
+	// The whole run's timed tokens are its Tokens.
+	isTotal := g == f.Groups[0]
+	if timed := whole(v.amount(series.Tokens)); timed != nil && *timed > 0 && !isTotal {
 		out.TimedTokens = timed
 	}
 	out.GPUs = f.gpus(g, cmp.Or(out.Tokens, out.TimedTokens))
@@ -74,6 +77,8 @@ func (v view) stat(row *series.Reading, stat series.Stat) *float64 {
 		return over(v.amount(row.Name), &row.Unit.Divisor)
 	case series.Rate:
 		return v.rate(row.Name)
+	case series.PerSecond:
+		return scaled(v.rate(row.Name), 1e9/row.Unit.Divisor)
 	case series.Share:
 		return share(v.rate(row.Name))
 	default:
@@ -94,45 +99,57 @@ func (v view) deriveDisk(d *profile.DiskIO) {
 func (v view) deriveMemory(m *profile.Memory) {
 	m.MinorFaults = whole(v.tree(v.amount(series.MinorFaults), series.ReapedMinor, series.ChildrenMinor))
 	m.MajorFaults = whole(v.tree(v.amount(series.MajorFaults), series.ReapedMajor, series.ChildrenMajor))
-	if reached := whole(v.peak(series.RSSReached)); reached != nil && (m.RSSPeakBytes == nil || *reached > *m.RSSPeakBytes) {
+
+	reached := whole(v.peak(series.RSSReached))
+	if reached != nil && (m.RSSPeakBytes == nil || *reached > *m.RSSPeakBytes) {
 		m.RSSPeakBytes = reached
 	}
-	if m.RSSPeakBytes != nil {
-		// The mark is the main process's, and says nothing of time after its last reading.
-		bound := v.cell(series.RSSBound)
-		m.RSSPeakExact = ptr(bound.Seen && v.g.Wall-bound.Mark < 1e6 && !v.hadChildren() &&
-			bound.Peak <= float64(*m.RSSPeakBytes+markSlack))
+	if m.RSSPeakBytes == nil {
+		return
 	}
+	bound := v.cell(series.RSSBound)
+	noneHigher := bound.Seen && bound.Peak <= float64(*m.RSSPeakBytes+markSlack)
+	// The mark says nothing of child processes, nor of the time after its last reading.
+	m.RSSPeakExact = ptr(noneHigher && v.readAtTheEnd(series.RSSBound) && !v.hadChildren())
 }
 
 // deriveCPU adds up the CPU time of the whole tree.
 func (v view) deriveCPU(c *profile.CPU) {
 	c.ThrottledPeriodShare = share(over(v.rate(series.ThrottledPeriods), v.rate(series.Periods)))
-	c.Seconds = seconds(v.tree(v.estimate(series.CPU), series.ReapedCPU, series.ChildrenCPU))
-	if c.Seconds == nil {
+
+	used := seconds(v.tree(v.estimate(series.CPU), series.ReapedCPU, series.ChildrenCPU))
+	if used == nil {
 		return
 	}
-	own := v.cell(series.CPU)
+	cores := over(used, ptr(v.cell(series.CPU).covered()/1e9))
+	// The kernel books other threads' time late, and it can land in a brief phase.
+	everyCore, _ := v.f.physicalLimit(v.source, series.CPU)
+	if everyCore > 0 && cores != nil && *cores > clockSkew*everyCore {
+		c.SystemS = nil
+		return
+	}
+	c.Seconds = used
+	c.CoresMean = cores
 	c.Estimated = !v.sharp(series.CPU) || v.g.Wall < minEdgeTime*v.g.Count
-	c.CoresMean = over(c.Seconds, ptr(own.covered()/1e9))
 	if v.hadChildren() {
 		c.ChildrenS = seconds(v.children(series.ReapedCPU, series.ChildrenCPU))
 	}
-	// The kernel books other threads' time late, and it can land in a brief phase.
-	if n := v.f.Host.CPUCount; n != nil && c.CoresMean != nil && *c.CoresMean > 1.1*float64(*n) {
-		c.Seconds, c.SystemS, c.ChildrenS, c.CoresMean, c.Estimated = nil, nil, nil, nil, false
-	}
 }
 
-func (f *Fold) gauges(g *group) (out map[string]*profile.Gauge) {
+// gauges sums up the program's own gauges. It returns nil if the group saw none.
+func (f *Fold) gauges(g *group) map[string]*profile.Gauge {
 	v := view{f, g, series.GaugeSource}
+	found := map[string]*profile.Gauge{}
 	for _, s := range f.Series {
-		if peak := v.peak(s.Name); s.Source == v.source && peak != nil {
-			if out == nil {
-				out = map[string]*profile.Gauge{}
-			}
-			out[s.Name] = &profile.Gauge{Peak: *peak, Mean: *v.mean(s.Name)}
+		if s.Source != series.GaugeSource {
+			continue
+		}
+		if peak := v.peak(s.Name); peak != nil {
+			found[s.Name] = &profile.Gauge{Peak: *peak, Mean: *v.mean(s.Name)}
 		}
 	}
-	return out
+	if len(found) == 0 {
+		return nil
+	}
+	return found
 }

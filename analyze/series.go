@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"fmt"
 	"math"
 	"strings"
 
@@ -8,23 +9,15 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-const (
-	// ownShare is how much of an interval a group must fill for a counter's
-	// rise in it to count as the group's own.
-	ownShare = 0.95
-	// denseShare is how much of the recent past a group of brief phases must fill
-	// for a value that a device averages to be about it.
-	denseShare = 0.8
-	// settle is how long a group must have been open before a value that its
-	// device averages is about that group.
-	settle = 250e6
-	// maxReading keeps sums finite whatever a file holds.
-	maxReading = 1e100
-)
+// This file follows each series of readings, and hands each new reading to the
+// groups that were open since the one before.
+
+// maxReading keeps sums finite whatever a file holds.
+const maxReading = 1e100
 
 type seriesKey struct{ source, name string }
 
-// A stream is the state of one series of readings.
+// A stream is the state of one series of readings. Times are in nanoseconds.
 type stream struct {
 	Source  string      `json:"source,omitempty"`
 	Name    string      `json:"name"`
@@ -33,31 +26,8 @@ type stream struct {
 	FirstAt int64       `json:"first_at"`
 	Last    float64     `json:"last"`
 	At      int64       `json:"at"`
-}
-
-// A cell is one group's share of one series.
-type cell struct {
-	// Mark is the group's wall time at the series' last reading.
-	Mark int64 `json:"mark,omitzero"`
-	// Sum is a counter's rise, or a gauge's integral, over Time nanoseconds.
-	Sum  float64 `json:"sum,omitzero"`
-	Time float64 `json:"time,omitzero"`
-
-	// For a gauge.
-	Seen bool    `json:"seen,omitzero"`
-	Peak float64 `json:"peak,omitzero"`
-	Last float64 `json:"last,omitzero"`
-
-	// For a counter: the group was open for MixedTime of intervals that lasted
-	// MixedSpan, in which the counter rose by MixedRise. MixedSum is its part of
-	// that by time.
-	MixedSum  float64 `json:"mixed_sum,omitzero"`
-	MixedTime float64 `json:"mixed_time,omitzero"`
-	MixedSpan float64 `json:"mixed_span,omitzero"`
-	MixedRise float64 `json:"mixed_rise,omitzero"`
-	// Blur is its time in intervals that it did not fill and in which the counter
-	// rose, each weighted by the share that went to other work.
-	Blur float64 `json:"blur,omitzero"`
+	// Took is how long before At the last reading began.
+	Took int64 `json:"took,omitzero"`
 }
 
 // A step is one reading of a series, with the interval that it ends.
@@ -65,14 +35,15 @@ type step struct {
 	kind        series.Kind
 	prev, value float64
 	span        int64 // since the series' last reading
-	from, now   int64 // when this one began and ended
+	from, now   int64 // when this reading began and ended
 }
 
 // readings shares a tick's values out among the groups.
 func (f *Fold) readings(t *profile.Tick) {
+	// Most values of a tick were last read together, and so have the same active groups.
 	activeSince := int64(-1)
 	for _, v := range t.Values {
-		if !(math.Abs(v.V) < maxReading) {
+		if math.IsNaN(v.V) || math.Abs(v.V) >= maxReading {
 			continue
 		}
 		st := step{value: v.V, from: f.Now - t.Took, now: f.Now}
@@ -81,23 +52,50 @@ func (f *Fold) readings(t *profile.Tick) {
 			f.newSeries(t.Source, v.Name, st)
 			continue
 		}
-		s := &f.Series[i]
-		st.kind, st.prev, st.span = s.Kind, s.Last, f.Now-s.At
-		if st.span == 0 && s.Kind == series.Counter {
-			continue // the rise goes to the next interval
+		if since := f.Series[i].At; since != activeSince {
+			activeSince = since
+			f.findActive(t.Source, since)
 		}
-		if s.At != activeSince {
-			activeSince = s.At
-			f.findActive(t.Source, s.At)
-		}
-		for _, g := range f.active {
-			g.cell(i).add(g, st)
-		}
-		s.Last, s.At = v.V, f.Now
+		f.advanceSeries(i, st)
 	}
 }
 
-// findActive lists the groups that have been open since then.
+// advanceSeries gives the next reading of series i to the active groups.
+func (f *Fold) advanceSeries(i int, st step) {
+	s := &f.Series[i]
+	st.kind = s.Kind
+	st.prev = s.Last
+	st.span = st.now - s.At
+
+	switch {
+	case s.Kind != series.Counter:
+		if !f.valueIsPossible(s.Source, s.Name, st.value) {
+			return
+		}
+		f.shareOut(i, st)
+	case st.span == 0:
+		// No time has passed, so the rise is left for the next interval.
+		return
+	case f.riseIsPossible(s, st):
+		f.shareOut(i, st)
+	default:
+		// The counter has jumped. This interval is unknown, and the next starts from the new value.
+		for _, g := range f.active {
+			g.cell(i).Mark = g.Wall
+		}
+	}
+	s.Last = st.value
+	s.At = st.now
+	s.Took = st.now - st.from
+}
+
+func (f *Fold) shareOut(i int, st step) {
+	for _, g := range f.active {
+		g.cell(i).add(g, st)
+	}
+}
+
+// findActive lists the groups that have been open at some moment since then.
 func (f *Fold) findActive(source string, then int64) {
 	f.active = f.active[:0]
 	for _, g := range f.groupsFor(source) {
@@ -107,19 +105,87 @@ func (f *Fold) findActive(source string, then int64) {
 	}
 }
 
-// groupsFor leaves a machine's disks to the whole run: a group has its process's own traffic.
+// groupsFor returns the groups that get figures from a source. A disk's traffic
+// is every process's, so only the whole run gets it.
 func (f *Fold) groupsFor(source string) []*group {
-	if strings.HasPrefix(source, series.DiskPrefix) {
+	switch {
+	case strings.HasPrefix(source, series.DiskPrefix):
 		return f.Groups[:1]
-	}
-	if strings.HasPrefix(source, series.GPUPrefix) {
+	case strings.HasPrefix(source, series.GPUPrefix):
 		return f.Groups[:f.cardGroups()]
 	}
 	return f.Groups
 }
 
 // cardGroups is how many groups get figures of cards.
-func (f *Fold) cardGroups() int { return min(len(f.Groups), maxCardGroups/max(len(f.Devices), 1)) }
+func (f *Fold) cardGroups() int {
+	return min(len(f.Groups), maxCardGroups/max(len(f.Devices), 1))
+}
+
+// newSeries begins a series with its first reading.
+func (f *Fold) newSeries(source, name string, st step) {
+	row := series.Find(source, name)
+	if row == nil {
+		// Guessing its kind could turn a counter into a gauge.
+		f.note("the recording has readings that this version of scope does not know, which are left out")
+		return
+	}
+	if row.Kind != series.Counter && !f.valueIsPossible(source, name, st.value) {
+		return
+	}
+	i, ok := f.placeFor(source)
+	if !ok {
+		return
+	}
+	f.Series[i] = stream{
+		Source:  source,
+		Name:    name,
+		Kind:    row.Kind,
+		First:   st.value,
+		FirstAt: st.now,
+		Last:    st.value,
+		At:      st.now,
+		Took:    st.now - st.from,
+	}
+	f.seriesByName[seriesKey{source, name}] = i
+
+	st.kind = row.Kind
+	st.prev = st.value
+	for _, g := range f.groupsFor(source) {
+		c := g.cell(i)
+		*c = cell{Mark: g.Wall}
+		c.add(g, st)
+	}
+}
+
+// placeFor returns the position in f.Series for a new series, if there is room.
+func (f *Fold) placeFor(source string) (i int, ok bool) {
+	// A program can add and remove gauges for ever. The one that it removed first makes room.
+	if source == series.GaugeSource && f.gaugeCount() >= maxGauges {
+		f.note(fmt.Sprintf("there were more than %d gauges in all, so the figures of those that ended first are left out", maxGauges))
+		i = f.stalestGauge()
+		delete(f.seriesByName, seriesKey{source, f.Series[i].Name})
+		return i, true
+	}
+	if len(f.Series) >= maxSeries {
+		f.note(fmt.Sprintf("only the first %d series of readings have figures", maxSeries))
+		return 0, false
+	}
+	f.Series = append(f.Series, stream{})
+	return len(f.Series) - 1, true
+}
+
+// stalestGauge returns the position of the gauge that has gone unread for longest.
+func (f *Fold) stalestGauge() int {
+	stalest := -1
+	for i := range f.Series {
+		s := &f.Series[i]
+		if s.Source == series.GaugeSource && (stalest < 0 || s.At < f.Series[stalest].At) {
+			stalest = i
+		}
+	}
+	return stalest
+}
 
 func (s *state) gaugeCount() (n int) {
 	for i := range s.Series {
@@ -129,117 +195,3 @@ func (s *state) gaugeCount() (n int) {
 	}
 	return n
 }
-
-func (f *Fold) newSeries(source, name string, st step) {
-	if len(f.Series) >= maxSeries || (source == series.GaugeSource && f.gaugeCount() >= maxGauges) {
-		return
-	}
-	row := series.Find(source, name)
-	if row == nil {
-		// Guessing its kind could turn a counter into a gauge.
-		f.note("the recording has readings that this version of scope does not know, which are left out")
-		return
-	}
-	i := len(f.Series)
-	st.kind = row.Kind
-	st.prev = st.value
-	f.Series = append(f.Series, stream{source, name, st.kind, st.value, f.Now, st.value, f.Now})
-	f.seriesByName[seriesKey{source, name}] = i
-	for _, g := range f.groupsFor(source) {
-		c := g.cell(i)
-		c.Mark = g.Wall
-		c.add(g, st)
-	}
-}
-
-func (c *cell) add(g *group, st step) {
-	open := min(g.Wall-c.Mark, st.span)
-	c.Mark = g.Wall
-	filled := open == st.span && open > 0
-
-	switch st.kind {
-	case series.Counter:
-		c.addRise(max(st.value-st.prev, 0), float64(open), float64(st.span))
-	case series.Level:
-		if g.openThrough(st.from, st.now) {
-			c.see(st.value)
-		}
-		if filled {
-			c.Sum += st.value - st.prev
-			c.Time += float64(open)
-		}
-	case series.Gauge:
-		// A reading that began before the group did may show what came before.
-		if g.openThrough(st.from, st.now) {
-			c.addGauge(st, open, filled)
-		}
-	case series.Window:
-		// A group of many brief phases never stays open for long, but it may
-		// still fill nearly all of the time.
-		if g.openThrough(st.now-settle, st.now) || (open > 0 && g.Duty >= denseShare) {
-			c.addGauge(st, open, false)
-		}
-	case series.Reached:
-		if filled {
-			c.see(st.value)
-		}
-	case series.Bound:
-		if open > 0 {
-			c.see(st.value)
-		}
-	}
-}
-
-func (c *cell) see(v float64) {
-	if !c.Seen || v > c.Peak {
-		c.Peak = v
-	}
-	c.Seen, c.Last = true, v
-}
-
-func (c *cell) addGauge(st step, open int64, filled bool) {
-	c.see(st.value)
-	height := st.value
-	if filled {
-		height = (st.prev + st.value) / 2
-	}
-	c.Sum += float64(height * float64(open)) // the conversion forbids a fused add, which would differ by machine
-	c.Time += float64(open)
-}
-
-func (c *cell) addRise(rise, open, span float64) {
-	if open <= 0 {
-		return
-	}
-	part := rise
-	if open < span && rise > 0 {
-		part = float64(rise * (open / span))
-		c.Blur += float64(open * (1 - open/span))
-	}
-	if open >= ownShare*span {
-		c.Sum += part
-		c.Time += open
-		return
-	}
-	c.MixedSum += part
-	c.MixedTime += open
-	c.MixedSpan += span
-	c.MixedRise += rise
-}
-
-// rise returns a counter's rise while the group was open. In intervals that it
-// shared with other work, the group is taken to have gone on at its own rate.
-// Where it has no rate of its own they are split by time, and own is false
-// unless that leaves little room for error.
-func (c *cell) rise() (rise float64, own bool) {
-	switch {
-	case c.MixedRise == 0:
-		return c.Sum, true
-	case c.Time >= c.MixedTime/100 && c.Time > 0:
-		return c.Sum + min(c.MixedRise, c.Sum/c.Time*c.MixedTime), true
-	}
-	return c.Sum + c.MixedSum, c.MixedTime >= c.MixedSpan/2
-}
-
-// covered is the part of the group's time that the series was read for.
-func (c *cell) covered() float64 { return c.Time + c.MixedTime }

@@ -6,13 +6,23 @@ import (
 	"github.com/scope/scope/internal/series"
 )
 
+// Times are in nanoseconds.
 const (
 	// minCoverage is how much of a group's time a counter must have been read
 	// for, before its rise stands as the group's.
 	minCoverage = 0.75
-	// minRateTime is how long a group must last to be given a rate from
-	// intervals that it did not fill.
+	// minRateTime is how long a group must last to be given a rate.
 	minRateTime = 100e6
+	// manyPhases is how many brief phases make a fair sample of the time around them.
+	manyPhases = 10
+	// atTheEnd is how near to a group's end a reading must be to count as taken there.
+	atTheEnd = 1e6
+)
+
+// A counter's amount is given only if its blur is within this share of the group's time.
+const (
+	edgeTolerance = 0.01 // for one that is read at the group's edges
+	slowTolerance = 0.1  // for the others, whose intervals end up to a tick late
 )
 
 // A view reads one group's figures from one source. Each is nil if the
@@ -23,6 +33,7 @@ type view struct {
 	source string
 }
 
+// cell returns an empty cell for a series that the group has no share of.
 func (v view) cell(name string) *cell {
 	if i, ok := v.f.seriesByName[seriesKey{v.source, name}]; ok && i < len(v.g.Cells) {
 		return &v.g.Cells[i]
@@ -54,7 +65,8 @@ func (v view) last(name string) *float64 {
 
 func (v view) mean(name string) *float64 {
 	if c := v.cell(name); c.Time > 0 {
-		return ptr(min(c.Sum/c.Time, c.Peak)) // a trapezoid can lean on a reading from before the group
+		// The first interval can lean on a higher reading from before the group.
+		return ptr(min(c.Sum/c.Time, c.Peak))
 	}
 	return v.last(name)
 }
@@ -71,10 +83,12 @@ func (v view) settled(name string) *float64 {
 // as CPU time and energy do.
 func (v view) estimate(name string) *float64 {
 	c := v.cell(name)
-	if rise, own := c.rise(); own && c.covered() > 0 && c.covered() >= minCoverage*float64(v.g.Wall) {
-		return &rise
+	rise, own := c.rise()
+	wellCovered := c.covered() > 0 && c.covered() >= minCoverage*float64(v.g.Wall)
+	if !own || !wellCovered {
+		return nil
 	}
-	return nil
+	return &rise
 }
 
 // amount is a counter's rise, unless too much of it may have been other work's.
@@ -87,12 +101,12 @@ func (v view) amount(name string) *float64 {
 }
 
 // sharp reports whether a counter's intervals line up with the group's edges.
-// Those of the slow lanes end up to a tick late.
 func (v view) sharp(name string) bool {
-	c, tolerance := v.cell(name), 0.1
+	tolerance := slowTolerance
 	if row := series.Find(v.source, name); row != nil && row.AtEdges {
-		tolerance = 0.01
+		tolerance = edgeTolerance
 	}
+	c := v.cell(name)
 	return c.Blur <= tolerance*c.covered()
 }
 
@@ -100,13 +114,21 @@ func (v view) sharp(name string) bool {
 // around a group, which need not be the group's own doing.
 func (v view) rate(name string) *float64 {
 	c := v.cell(name)
-	// Many brief phases are a fair sample of the time around them; a few are not.
-	const many = 10
 	rise, own := c.rise()
-	if c.covered() < minRateTime || (!own && v.g.Count < many) {
+	if c.covered() < minRateTime || (!own && v.g.Count < manyPhases) {
 		return nil
 	}
-	return ptr(rise / c.covered())
+	rate := rise / c.covered()
+	// A counter moves in steps, which can carry a short group a little past what is possible.
+	if most, _ := v.f.physicalLimit(v.source, name); most > 0 {
+		rate = min(rate, most)
+	}
+	return &rate
+}
+
+// readAtTheEnd reports whether a series was read as the group last closed, or since.
+func (v view) readAtTheEnd(name string) bool {
+	return v.g.Wall-v.cell(name).Mark < atTheEnd
 }
 
 // growth is a level's net change, if it was read at each of the group's edges.
@@ -120,7 +142,7 @@ func (v view) growth(name string) *float64 {
 // children is what child processes used: exactly, if none was alive at the
 // group's edges, and otherwise by the slow lane's walks.
 func (v view) children(reaped, walked string) *float64 {
-	if c := v.cell(reaped); c.Blur == 0 && v.g.Wall-c.Mark < 1e6 && c.covered() > 0 {
+	if c := v.cell(reaped); c.Blur == 0 && c.covered() > 0 && v.readAtTheEnd(reaped) {
 		return v.estimate(reaped)
 	}
 	return v.amount(walked)
@@ -134,20 +156,24 @@ func (v view) tree(mine *float64, reaped, walked string) *float64 {
 	if theirs := v.children(reaped, walked); theirs != nil {
 		return ptr(*mine + *theirs)
 	}
-	if c := v.cell(walked); c.Sum+c.MixedRise > 0 {
-		return nil // they used some, and how much is not known
+	if v.cell(walked).mayHaveRisen() {
+		return nil // They used some, and how much is not known.
 	}
 	return mine
 }
 
 // hadChildren reports whether child processes were about while the group was open.
 func (v view) hadChildren() bool {
-	if used := v.children(series.ReapedCPU, series.ChildrenCPU); used != nil {
-		return *used > 0 || v.cell(series.ChildrenRSS).Seen
+	if v.cell(series.ChildrenRSS).Seen {
+		return true
 	}
-	c := v.cell(series.ChildrenCPU)
-	return c.Sum+c.MixedRise > 0 || v.cell(series.ChildrenRSS).Seen
+	if used := v.children(series.ReapedCPU, series.ChildrenCPU); used != nil {
+		return *used > 0
+	}
+	return v.cell(series.ChildrenCPU).mayHaveRisen()
 }
+
+// The functions below do arithmetic on figures. An absent figure stays absent.
 
 func ptr[T any](v T) *T { return &v }
 

@@ -31,27 +31,30 @@ type Group struct {
 
 // Memory is the host memory of the process tree.
 type Memory struct {
-	RSSPeakBytes      *int64 `json:"rss_peak_bytes,omitzero"`      // Most resident memory, summed over processes.
-	RSSPeakExact      *bool  `json:"rss_peak_exact,omitzero"`      // The kernel's high-water mark rules out a higher peak between samples.
-	RSSMeanBytes      *int64 `json:"rss_mean_bytes,omitzero"`      // Resident memory, weighted by time.
-	RSSEndBytes       *int64 `json:"rss_end_bytes,omitzero"`       // Resident memory at the group's last reading.
-	RSSGrowthBytes    *int64 `json:"rss_growth_bytes,omitzero"`    // Net change of resident and swapped memory.
-	AnonGrowthBytes   *int64 `json:"anon_growth_bytes,omitzero"`   // The same without file-backed pages.
-	AnonEndBytes      *int64 `json:"anon_end_bytes,omitzero"`      // The main process's anonymous and swapped memory at the group's last reading.
-	PSSPeakBytes      *int64 `json:"pss_peak_bytes,omitzero"`      // Most resident memory with shared pages counted once; sampled slowly.
-	HeapPeakBytes     *int64 `json:"heap_peak_bytes,omitzero"`     // Most memory in Go objects, garbage included.
-	GoPeakBytes       *int64 `json:"go_peak_bytes,omitzero"`       // Most memory held by the Go runtime.
-	NativePeakBytes   *int64 `json:"native_peak_bytes,omitzero"`   // Most anonymous memory outside the Go runtime.
-	FilePeakBytes     *int64 `json:"file_peak_bytes,omitzero"`     // Most file-backed and shared memory, such as mapped weights.
-	ChildrenPeakBytes *int64 `json:"children_peak_bytes,omitzero"` // Most resident memory in child processes.
-	SwapPeakBytes     *int64 `json:"swap_peak_bytes,omitzero"`     // Most memory in swap.
-	CgroupPeakBytes   *int64 `json:"cgroup_peak_bytes,omitzero"`   // Most usage of the limiting cgroup, less inactive file pages.
-	MinorFaults       *int64 `json:"minor_faults,omitzero"`        // Page faults served from memory.
-	MajorFaults       *int64 `json:"major_faults,omitzero"`        // Page faults that waited for storage.
-	RefaultBytes      *int64 `json:"refault_bytes,omitzero"`       // Read again soon after eviction, in the cgroup or else the machine.
-	SwapInBytes       *int64 `json:"swap_in_bytes,omitzero"`       // Read from swap, machine-wide.
-	SwapOutBytes      *int64 `json:"swap_out_bytes,omitzero"`      // Written to swap, machine-wide.
-	OOMKills          *int64 `json:"oom_kills,omitzero"`           // Processes in the cgroup that the kernel killed for memory.
+	RSSPeakBytes      *int64   `json:"rss_peak_bytes,omitzero"`      // Most resident memory, summed over processes.
+	RSSPeakExact      *bool    `json:"rss_peak_exact,omitzero"`      // The kernel's high-water mark rules out a higher peak between samples.
+	RSSMeanBytes      *int64   `json:"rss_mean_bytes,omitzero"`      // Resident memory, weighted by time.
+	RSSEndBytes       *int64   `json:"rss_end_bytes,omitzero"`       // Resident memory at the group's last reading.
+	RSSGrowthBytes    *int64   `json:"rss_growth_bytes,omitzero"`    // Net change of resident and swapped memory.
+	AnonGrowthBytes   *int64   `json:"anon_growth_bytes,omitzero"`   // The same without file-backed pages.
+	AnonEndBytes      *int64   `json:"anon_end_bytes,omitzero"`      // The main process's anonymous and swapped memory at the group's last reading.
+	PSSPeakBytes      *int64   `json:"pss_peak_bytes,omitzero"`      // Most resident memory with shared pages counted once; sampled slowly.
+	HeapPeakBytes     *int64   `json:"heap_peak_bytes,omitzero"`     // Most memory in Go objects, garbage included.
+	GoPeakBytes       *int64   `json:"go_peak_bytes,omitzero"`       // Most memory held by the Go runtime.
+	NativePeakBytes   *int64   `json:"native_peak_bytes,omitzero"`   // Most anonymous memory outside the Go runtime.
+	FilePeakBytes     *int64   `json:"file_peak_bytes,omitzero"`     // Most file-backed and shared memory, such as mapped weights.
+	ChildrenPeakBytes *int64   `json:"children_peak_bytes,omitzero"` // Most resident memory in child processes.
+	SwapPeakBytes     *int64   `json:"swap_peak_bytes,omitzero"`     // Most memory in swap.
+	HugetlbPeakBytes  *int64   `json:"hugetlb_peak_bytes,omitzero"`  // Most memory in reserved huge pages, summed over processes; resident memory leaves them out.
+	CgroupPeakBytes   *int64   `json:"cgroup_peak_bytes,omitzero"`   // Most usage of the limiting cgroup, less inactive file pages.
+	MinorFaults       *int64   `json:"minor_faults,omitzero"`        // Page faults served from memory.
+	MajorFaults       *int64   `json:"major_faults,omitzero"`        // Page faults that waited for storage.
+	RefaultBytes      *int64   `json:"refault_bytes,omitzero"`       // Read again soon after eviction, in the cgroup or else the machine.
+	SwapInBytes       *int64   `json:"swap_in_bytes,omitzero"`       // Read from swap, machine-wide.
+	SwapOutBytes      *int64   `json:"swap_out_bytes,omitzero"`      // Written to swap, machine-wide.
+	HighEvents        *int64   `json:"high_events,omitzero"`         // Times that the cgroup went over memory.high and was made to reclaim.
+	HighEventsPerS    *float64 `json:"high_events_per_s,omitzero"`   // The same over wall time.
+	OOMKills          *int64   `json:"oom_kills,omitzero"`           // Processes in the cgroup that the kernel killed for memory.
 }
 
 // CPU is the processor time of the process tree.
@@ -61,6 +64,7 @@ type CPU struct {
 	SystemS              *float64 `json:"system_s,omitzero"`               // The main process's time in the kernel.
 	ChildrenS            *float64 `json:"children_s,omitzero"`             // The part of seconds spent in child processes.
 	CoresMean            *float64 `json:"cores_mean,omitzero"`             // Seconds over wall time.
+	AllowedCores         *float64 `json:"allowed_cores,omitzero"`          // Mean cores that the affinity masks of all threads together allowed.
 	WaitingCores         *float64 `json:"waiting_cores,omitzero"`          // Mean threads that were runnable but had no core.
 	BusyThreads          *float64 `json:"busy_threads,omitzero"`           // Mean threads that were runnable nearly all the time.
 	OtherCores           *float64 `json:"other_cores,omitzero"`            // Mean cores, of those it may use, that other processes took.

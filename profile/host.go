@@ -8,11 +8,12 @@ type Host struct {
 	Kernel                   string            `json:"kernel,omitempty"`                      // The kernel's release.
 	CPUModel                 string            `json:"cpu_model,omitempty"`                   // The processor's name.
 	CPUCount                 *int64            `json:"cpu_count,omitzero"`                    // Logical processors in the machine.
-	CPULimitCores            *float64          `json:"cpu_limit_cores,omitzero"`              // The tighter of the affinity mask and the quota.
+	CPULimitCores            *float64          `json:"cpu_limit_cores,omitzero"`              // The tighter of the quota and the affinity masks of all threads together.
 	CPUQuotaCores            *float64          `json:"cpu_quota_cores,omitzero"`              // The tightest quota of the cgroup and its ancestors.
 	MemoryTotalBytes         *int64            `json:"memory_total_bytes,omitzero"`           // The machine's physical memory.
 	MemoryLimitBytes         *int64            `json:"memory_limit_bytes,omitzero"`           // The tightest limit of the machine, the cgroup and its ancestors.
 	MemoryLimitSource        string            `json:"memory_limit_source,omitempty"`         // What sets that limit: "machine" or "cgroup".
+	MemoryHighBytes          *int64            `json:"memory_high_bytes,omitzero"`            // The tightest memory.high of the cgroup and its ancestors, above which the kernel slows the process.
 	MemoryBandwidthBytesPerS *float64          `json:"memory_bandwidth_bytes_per_s,omitzero"` // The speed of reading memory, if it was given.
 	GoVersion                string            `json:"go_version,omitempty"`                  // The Go release that built the program.
 	GOMAXPROCS               *int64            `json:"gomaxprocs,omitzero"`                   // How many threads may run Go code at once.

@@ -37,6 +37,8 @@ const (
 	Amount
 	// Rate is the rise of a [Counter] in each nanosecond. For CPU time that is cores.
 	Rate
+	// PerSecond is the rise of a [Counter] in each second, in the unit that users see.
+	PerSecond
 	// Share is a rate that cannot be above 1.
 	Share
 )

@@ -34,6 +34,14 @@ var (
 		Doc:     "Processes in the cgroup that the kernel killed for memory.",
 		Figures: []Figure{{Amount, "memory.oom_kills", Omit}},
 	})
+	HighEvents = add(Reading{
+		Name: "memory_high_events", Kind: Counter, Unit: Count,
+		Doc: "Times that the cgroup went over memory.high, and had to reclaim memory before it could go on.",
+		Figures: []Figure{
+			{Amount, "memory.high_events", Omit},
+			{PerSecond, "memory.high_events_per_s", Omit},
+		},
+	})
 	CPUPressure = add(Reading{
 		Name: "cpu_pressure", Kind: Counter, Unit: Nanoseconds, Limit: AllTheTime,
 		Doc:     "Time in which some task waited for a core.",

@@ -51,6 +51,12 @@ var (
 		Line:    Line{Panel: MemoryPanel, Label: "swapped", Order: 7},
 		Figures: []Figure{{Peak, "memory.swap_peak_bytes", Highest}},
 	})
+	Hugetlb = add(Reading{
+		Name: "hugetlb", Kind: Gauge, Unit: Bytes,
+		Doc:     "The tree's reserved huge pages, which the kernel leaves out of resident memory. It is absent until there are any.",
+		Line:    Line{Panel: MemoryPanel, Label: "hugetlb", Order: 8},
+		Figures: []Figure{{Peak, "memory.hugetlb_peak_bytes", Highest}},
+	})
 	PSS = add(Reading{
 		Name: "pss", Kind: Gauge, Unit: Bytes,
 		Doc:     "The tree's resident memory, with each shared page divided among its users.",

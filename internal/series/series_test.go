@@ -34,7 +34,7 @@ func TestEveryRowIsWhole(t *testing.T) {
 func TestEveryFigureSuitsItsReading(t *testing.T) {
 	for _, row := range All() {
 		for _, f := range row.Figures {
-			ofCounter := f.Stat == Amount || f.Stat == Rate || f.Stat == Share
+			ofCounter := f.Stat == Amount || f.Stat == Rate || f.Stat == PerSecond || f.Stat == Share
 			if f.Stat != Derived && ofCounter != (row.Kind == Counter) {
 				t.Errorf("%s cannot be worked out from the kind of %s", f.Field, row.Name)
 			}

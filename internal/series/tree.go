@@ -13,6 +13,11 @@ var (
 		Doc:     "Threads in the tree.",
 		Figures: []Figure{{Peak, "cpu.threads_peak", Omit}},
 	})
+	AllowedCores = add(Reading{
+		Name: "allowed_cores", Kind: Gauge, Unit: Count,
+		Doc:     "Cores on which the affinity mask of at least one thread in the tree lets it run.",
+		Figures: []Figure{{Mean, "cpu.allowed_cores", Omit}},
+	})
 	ChildrenRSS = add(Reading{
 		Name: "children_rss", Kind: Gauge, Unit: Bytes,
 		Doc:     "Resident memory of child processes.",
