@@ -37,18 +37,17 @@ func aboutGroups(run *profile.Run, note string, match func(*profile.Group) bool)
 
 // endCaveats are about work that was still under way when the run ended.
 func endCaveats(run *profile.Run) (notes []string) {
-	switch run.Status {
-	case profile.StatusRunning:
-		return nil
-	case profile.StatusInterrupted:
-		notes = []string{"the process ended without Stop; up to its last second is missing, so the open phases' peaks are lower bounds"}
-	case profile.StatusOK:
+	if run.Status == profile.StatusOK && run.Stretch == nil {
 		notes = aboutGroups(run, "still open at Stop, and so not in duration_ms", func(g *profile.Group) bool { return g.Open > 0 })
-	case profile.StatusFailed:
 	}
-	if t := run.Throughput; t != nil && t.Requests.Open > 0 {
-		notes = append(notes, text.Count(t.Requests.Open, "request")+" had not ended, and so count in the tokens but not in the latencies")
+	if run.Status == profile.StatusRunning || run.Throughput == nil || run.Throughput.Requests.Open == 0 {
+		return notes
 	}
+	note := text.Count(run.Throughput.Requests.Open, "request") + " had not ended"
+	if run.Stretch != nil {
+		note += " at the end of the stretch"
+	}
+	notes = append(notes, note+", and so count in the tokens but not in the latencies")
 	return notes
 }
 

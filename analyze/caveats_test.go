@@ -19,7 +19,7 @@ func TestCaveats(t *testing.T) {
 		run  profile.Run
 		want string // part of the only note, or empty for none
 	}{
-		"killed":                 {profile.Run{Status: profile.StatusInterrupted}, "ended without Stop"},
+		"open when killed":       {profile.Run{Status: profile.StatusInterrupted, Groups: only(profile.Group{Open: 1})}, ""},
 		"open at Stop":           {profile.Run{Status: profile.StatusOK, Groups: only(profile.Group{Open: 1})}, "not in duration_ms: g"},
 		"closed at Stop":         {profile.Run{Status: profile.StatusOK, Groups: only(profile.Group{})}, ""},
 		"open while running":     {profile.Run{Status: profile.StatusRunning, Groups: only(profile.Group{Open: 1}), Throughput: unended}, ""},

@@ -85,7 +85,9 @@ func (v view) estimate(name string) *float64 {
 	c := v.cell(name)
 	rise, own := c.rise()
 	wellCovered := c.covered() > 0 && c.covered() >= minCoverage*float64(v.g.Wall)
-	if !own || !wellCovered {
+	// In a short stretch of a run, a slow lane's first interval can reach far back before it.
+	reachesBack := c.covered() > float64(v.g.Wall)/minCoverage
+	if !own || !wellCovered || reachesBack {
 		return nil
 	}
 	return &rise
