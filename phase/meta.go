@@ -2,7 +2,6 @@ package phase
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 
@@ -11,14 +10,18 @@ import (
 	"github.com/scope/scope/internal/text"
 )
 
-// maxMeta bounds the keys and encoded values of one phase.
-const maxMeta, maxMetaDepth = 1024, 8
+const (
+	// maxMeta bounds the bytes in the keys and encoded values of one phase.
+	maxMeta      = 1024
+	maxMetaDepth = 8
+)
 
 var errTooLarge = fmt.Errorf("it is cyclic, or takes the phase's meta over %d bytes", maxMeta)
 
-// attachMeta encodes now, outside the lock: later the program may be changing
-// the value.
-func (r *Recorder) attachMeta(listed int, opts []Option) {
+// attachMeta gives a listed phase its meta. The values are encoded at once, because
+// the program may change them later, and outside the lock, because encoding can run
+// the program's own code.
+func (r *Recorder) attachMeta(position int, opts []Option) {
 	meta, notes := encodeAllMeta(opts)
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -26,19 +29,20 @@ func (r *Recorder) attachMeta(listed int, opts []Option) {
 		r.addNoteLocked(note)
 	}
 	if len(meta) > 0 {
-		r.spans.list.edit(listed).Meta = meta
+		r.spans.list.edit(position).Meta = meta
 	}
 }
 
+// encodeAllMeta encodes the Meta options, and returns a note for each that it left out.
 func encodeAllMeta(opts []Option) (meta map[string]json.RawMessage, notes []string) {
 	meta = map[string]json.RawMessage{}
 	room := maxMeta
-	for i := range opts {
-		if opts[i].kind != metaOption {
+	for _, o := range opts {
+		if o.kind != metaOption {
 			continue
 		}
-		key := text.Clip(opts[i].name, maxName)
-		raw, err := encodeMeta(key, opts[i].value, room-len(key))
+		key := text.Clip(o.name, maxName)
+		raw, err := encodeMeta(key, o.value, room-len(key))
 		if err != nil {
 			notes = append(notes, fmt.Sprintf("meta %q was left out: %s", key, mask.Error(err)))
 			continue
@@ -49,48 +53,69 @@ func encodeAllMeta(opts []Option) (meta map[string]json.RawMessage, notes []stri
 	return meta, notes
 }
 
-func encodeMeta(key string, value any, room int) (raw json.RawMessage, err error) {
-	if s, ok := value.(string); ok && mask.Secret(key) && s != "" {
-		value = mask.Hidden
+// encodeMeta returns value as masked JSON of at most room bytes.
+func encodeMeta(key string, value any, room int) (json.RawMessage, error) {
+	if s, ok := value.(string); ok && s != "" && mask.Secret(key) {
+		value = mask.Hidden // A long secret should not cost the key its place.
 	}
-	panicked := guard.Call(func() {
-		if left := room; !fits(reflect.ValueOf(value), &left) {
-			err = errTooLarge
-		} else if raw, err = json.Marshal(value); len(raw) > room {
-			err = errTooLarge
-		} else if guard.JSONDepth(raw) > maxMetaDepth {
-			err = fmt.Errorf("it nests more than %d deep", maxMetaDepth)
-		}
-	})
-	return raw, errors.Join(err, panicked)
+	var raw json.RawMessage
+	var err error
+	// The value's own MarshalJSON may panic.
+	if panicked := guard.Call(func() { raw, err = marshalWithin(value, room) }); panicked != nil {
+		return nil, panicked
+	}
+	if err != nil {
+		return nil, err
+	}
+	if guard.JSONDepth(raw) > maxMetaDepth {
+		return nil, fmt.Errorf("it nests more than %d deep", maxMetaDepth)
+	}
+	raw = mask.JSON(key, raw)
+	if len(raw) > room {
+		return nil, errTooLarge
+	}
+	return raw, nil
 }
 
-// fits charges room at least one byte for each part of v, so that a huge or
-// cyclic value is refused before it is encoded.
-func fits(v reflect.Value, room *int) bool {
-	if *room--; *room < 0 {
-		return false
+func marshalWithin(value any, room int) ([]byte, error) {
+	if roomAfter(reflect.ValueOf(value), room) < 0 {
+		return nil, errTooLarge
+	}
+	raw, err := json.Marshal(value)
+	if len(raw) > room {
+		return nil, errTooLarge
+	}
+	return raw, err
+}
+
+// roomAfter takes at least one byte from room for each part of v, and stops once
+// room is negative. A huge or cyclic value is so refused before it is encoded.
+func roomAfter(v reflect.Value, room int) int {
+	room--
+	if room < 0 {
+		return room
 	}
 	switch v.Kind() {
 	case reflect.String:
-		*room -= v.Len()
+		room -= v.Len()
 	case reflect.Pointer, reflect.Interface:
-		return fits(v.Elem(), room)
+		room = roomAfter(v.Elem(), room)
 	case reflect.Slice, reflect.Array:
-		for i := 0; i < v.Len() && *room >= 0; i++ {
-			fits(v.Index(i), room)
+		for i := 0; i < v.Len() && room >= 0; i++ {
+			room = roomAfter(v.Index(i), room)
 		}
 	case reflect.Map:
-		for it := v.MapRange(); it.Next() && fits(it.Key(), room); {
-			fits(it.Value(), room)
+		for entries := v.MapRange(); room >= 0 && entries.Next(); {
+			room = roomAfter(entries.Key(), room)
+			room = roomAfter(entries.Value(), room)
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
-			if f := v.Type().Field(i); (f.IsExported() || f.Anonymous) && !fits(v.Field(i), room) {
-				break
+		for i := 0; i < v.NumField() && room >= 0; i++ {
+			if field := v.Type().Field(i); field.IsExported() || field.Anonymous {
+				room = roomAfter(v.Field(i), room)
 			}
 		}
 	default:
 	}
-	return *room >= 0
+	return room
 }

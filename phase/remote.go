@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -18,38 +19,86 @@ import (
 const (
 	maxRemoteOpen   = 1 << 14
 	maxRemoteGauges = 32
+	// maxPhaseDelay is how late a phase's marker can come without a note.
+	maxPhaseDelay = 250 * time.Millisecond
 )
 
 // A Remote applies another process's markers to a Recorder. It is for one
 // goroutine at a time.
 type Remote struct {
-	r      *Recorder
-	spans  map[string]Span
-	timers map[string]*Timer
+	r *Recorder
+	// origin is when the Recorder's clock began, on the clock that markers use.
+	origin int64
+	open   map[string]remoteItem // by id
 	gauges map[string]bool
+
+	senders  senders
+	markFrom string // the sender of the open mark
+}
+
+// A remoteItem is an open phase or, if it has a timer, an open request.
+type remoteItem struct {
+	span  Span
+	timer *Timer
+	start int64
+	from  string // the sender that began it, or "" if its lines have no numbers
 }
 
 // NewRemote returns a Remote for r.
 func (r *Recorder) NewRemote() *Remote {
-	return &Remote{r, map[string]Span{}, map[string]*Timer{}, map[string]bool{}}
+	// Each try is too late by the time between its two readings, so the earliest wins.
+	origin := int64(math.MaxInt64)
+	for range 3 {
+		elapsed := r.now()
+		origin = min(origin, marker.Now()-elapsed)
+	}
+	return &Remote{r: r, origin: origin, open: map[string]remoteItem{}, gauges: map[string]bool{}}
 }
 
-// Apply takes one line of markers, and says what is wrong with it.
+// Apply takes one line of markers, and says what is wrong with it. A line may
+// count in spite of an error, as when only one of its fields is not known.
 func (m *Remote) Apply(line []byte) error {
 	e, err := marker.Parse(line)
 	if e == nil {
 		return err
 	}
-	if e.Tokens < 0 || len(e.ID) > maxName {
-		return errors.New("a count or an id is out of range")
+	at := m.timeOf(e)
+	loss := m.checkNumber(e, at)
+
+	ofRequest := e.Event == marker.Request || m.open[e.ID].timer != nil
+	err = m.applyEvent(e, at)
+	switch {
+	case err == nil:
+		err = e.Unused(ofRequest)
+	case errors.Is(err, errNotOpen) && m.senders.hasLost(e.From):
+		err = nil // It belongs to something that the loss took, and that has been told.
 	}
-	at := m.r.now()
-	if t, err := e.T.Float64(); err == nil {
-		if then := int64(t) - m.r.base; then >= 0 && then <= at && m.r.fake == nil {
-			at = then
-		} else {
-			m.r.Add(profile.Record{Note: "some markers' times were not on the monotonic clock; they were timed on arrival"})
-		}
+	return errors.Join(loss, err)
+}
+
+// timeOf returns an event's time on the Recorder's clock.
+func (m *Remote) timeOf(e *marker.Event) int64 {
+	now := m.r.now()
+	if e.T == 0 {
+		return now
+	}
+	// The two clocks are matched only to within a few readings.
+	const slack = int64(time.Millisecond)
+	if e.T < m.origin-slack || e.T > m.origin+now+slack {
+		m.r.addNote("some markers' times were not on the monotonic clock; they were timed on arrival")
+		return now
+	}
+	return min(max(e.T-m.origin, 0), now)
+}
+
+var (
+	errNotOpen = errors.New("nothing with its id is open")
+	errNoPhase = errors.New(`it has no "phase"`)
+)
+
+func (m *Remote) applyEvent(e *marker.Event, at int64) error {
+	if err := e.CheckKind(); err != nil {
+		return err
 	}
 	switch e.Event {
 	case marker.Mark:
@@ -58,99 +107,121 @@ func (m *Remote) Apply(line []byte) error {
 		return m.begin(e, at)
 	case marker.Gauge:
 		return m.gauge(e)
-	}
-	if span, ok := m.spans[e.ID]; ok && (e.Event == marker.Add || e.Event == marker.End) {
-		if span.AddTokens(e.Tokens); e.Event == marker.End {
-			span.endAt(at)
-			delete(m.spans, e.ID)
-		}
+	case marker.Note:
+		m.r.Add(profile.Record{Note: "the program says: " + mask.Text(e.Name)})
+		return nil
+	case marker.Lost:
+		m.abandon("", at)
+		m.senders.unnumberedLost = true
+		return nil
+	case marker.Sync:
 		return nil
 	}
-	return m.timerEvent(e, at)
+
+	item, ok := m.open[e.ID]
+	switch {
+	case !ok:
+		return errNotOpen
+	case item.timer != nil:
+		return m.requestEvent(item.timer, e, max(at, item.start))
+	}
+	return m.spanEvent(item.span, e, at)
 }
 
+func (m *Remote) mark(e *marker.Event, at int64) error {
+	if e.Phase == nil && e.Tokens == 0 {
+		return errNoPhase
+	}
+	last := m.r.swapMark(Span{})
+	beginsNext := e.Phase != nil && *e.Phase != ""
+	if !beginsNext && e.Tokens > 0 {
+		if last.slot == nil {
+			return errors.New("it gives tokens to a mark, but none is open")
+		}
+		last.AddTokens(e.Tokens)
+	}
+	if e.Phase == nil {
+		m.r.swapMark(last)
+		return nil
+	}
+
+	m.noteIfLate(at)
+	if last.slot != nil {
+		last.endAt(at)
+	}
+	if beginsNext {
+		m.r.swapMark(m.r.beginAt(*e.Phase, options(e), at))
+		m.markFrom = e.From
+	}
+	return nil
+}
+
+// begin opens a phase or a request.
+func (m *Remote) begin(e *marker.Event, at int64) error {
+	_, inUse := m.open[e.ID]
+	switch {
+	case e.ID == "":
+		return errors.New(`it has no "id"`)
+	case inUse:
+		return errors.New("its id is in use")
+	case len(m.open) >= maxRemoteOpen:
+		return fmt.Errorf("%d phases and requests are open already", maxRemoteOpen)
+	case e.Event == marker.Request:
+		m.open[e.ID] = remoteItem{timer: m.beginRequest(e, at), start: at, from: e.From}
+		return nil
+	case e.Phase == nil:
+		return errNoPhase
+	}
+	m.noteIfLate(at)
+	if span := m.r.beginAt(*e.Phase, options(e), at); span.slot != nil {
+		m.open[e.ID] = remoteItem{span: span, start: at, from: e.From}
+	}
+	return nil
+}
+
+func (m *Remote) spanEvent(span Span, e *marker.Event, at int64) error {
+	if e.Event != marker.Add && e.Event != marker.End {
+		return fmt.Errorf(`its id is a phase's, which takes "add" and "end" but not %q`, e.Event)
+	}
+	span.AddTokens(e.Tokens)
+	if e.Event == marker.End {
+		m.noteIfLate(at)
+		span.endAt(at)
+		delete(m.open, e.ID)
+	}
+	return nil
+}
+
+// noteIfLate warns of a phase's edge that is long past. Ticks that have been taken
+// since cannot be changed, so its group is counted as opening or closing only now.
+func (m *Remote) noteIfLate(at int64) {
+	if m.r.now()-at > int64(maxPhaseDelay) {
+		m.r.addNote(fmt.Sprintf("some phases' markers were read over %v late; each phase's duration is right, but its group's time, rate and readings may be off by the delay", maxPhaseDelay))
+	}
+}
+
+// options returns the options of the phase that e begins.
 func options(e *marker.Event) []Option {
 	opts := []Option{Group(e.Group), Tokens(e.Tokens)}
 	for _, key := range slices.Sorted(maps.Keys(e.Meta)) {
-		var value any
-		_ = json.Unmarshal(e.Meta[key], &value) // it was valid within its line
-		if _, isText := value.(string); !isText {
-			value = e.Meta[key] // which keeps a large integer whole
+		// Anything but a string stays as it was written, which keeps a large integer whole.
+		var value any = e.Meta[key]
+		var s string
+		if e.Meta[key][0] == '"' && json.Unmarshal(e.Meta[key], &s) == nil {
+			value = s
 		}
 		opts = append(opts, Meta(key, value))
 	}
 	return opts
 }
 
-func (m *Remote) mark(e *marker.Event, at int64) error {
-	if e.Phase == nil && e.Tokens == 0 {
-		return errors.New(`it has no "phase"`)
-	}
-	last := m.r.swapMark(Span{})
-	if e.Phase == nil {
-		last.AddTokens(e.Tokens)
-		m.r.swapMark(last)
-		return nil
-	}
-	if last.slot != nil {
-		last.endAt(at)
-	}
-	if *e.Phase != "" {
-		m.r.swapMark(m.r.beginAt(*e.Phase, options(e), at))
-	}
-	return nil
-}
-
-func (m *Remote) begin(e *marker.Event, at int64) error {
-	_, isSpan := m.spans[e.ID]
-	switch {
-	case e.ID == "" || isSpan || m.timers[e.ID] != nil:
-		return errors.New("its id is missing or in use")
-	case len(m.spans)+len(m.timers) >= maxRemoteOpen:
-		return fmt.Errorf("%d phases and requests are open already", maxRemoteOpen)
-	case e.Event == marker.Request:
-		t := &Timer{r: m.r, clock: m.r.clock, tracked: -1, warmup: e.Warmup}
-		t.stream.start, m.timers[e.ID] = at, t
-		m.r.enlist(t)
-	case e.Phase == nil:
-		return errors.New(`it has no "phase"`)
-	default:
-		if span := m.r.beginAt(*e.Phase, options(e), at); span.slot != nil {
-			m.spans[e.ID] = span
-		}
-	}
-	return nil
-}
-
-func (m *Remote) timerEvent(e *marker.Event, at int64) error {
-	t := m.timers[e.ID]
-	if t == nil {
-		return fmt.Errorf("event %.32q is of nothing that is open", e.Event)
-	}
-	at = max(at, t.stream.start)
-	how, ends := map[string]outcome{marker.End: ended, marker.Fail: failed, marker.Cancel: cancelled}[e.Event]
-	switch {
-	case ends:
-		t.endAt(at, how, mask.Text(e.Name))
-		delete(m.timers, e.ID)
-	case e.Event == marker.Token || e.Event == marker.Reasoning:
-		t.add(at, int64(max(e.Tokens, 1)), e.Event == marker.Token)
-	case e.Event == marker.Admit:
-		t.admitAt(at)
-	case e.Event == marker.Usage:
-		t.Usage(e.Prompt, e.Tokens)
-	case e.Event == marker.Label:
-		t.SetLabel(e.Name)
-	default:
-		return fmt.Errorf("event %.32q is not known", e.Event)
-	}
-	return nil
-}
-
 func (m *Remote) gauge(e *marker.Event) error {
 	name := text.Clip(e.Name, maxName)
-	if name == "" || e.Value == nil || (!m.gauges[name] && len(m.gauges) >= maxRemoteGauges) {
-		return fmt.Errorf("a gauge needs a name and a value, and there can be %d", maxRemoteGauges)
+	switch {
+	case name == "" || e.Value == nil:
+		return errors.New(`a gauge needs a "name", and a "value" that is a number`)
+	case !m.gauges[name] && len(m.gauges) >= maxRemoteGauges:
+		return fmt.Errorf("there are %d gauges already", maxRemoteGauges)
 	}
 	m.gauges[name] = true
 	m.r.Sample(series.GaugeSource, time.Now(), profile.Values{{Name: name, V: *e.Value}})

@@ -126,10 +126,10 @@ func (r *Recorder) openAtEdge(g *group, described description, at int64, when ti
 // open counts a new phase of g. It needs mu.
 func (r *Recorder) open(g *group, described description, now int64) Span {
 	s := &r.spans
-	now = s.advance(now)
+	s.advance(now)
 	s.update(g)
 	if g.Open == 0 {
-		g.Since = now
+		g.Since = s.now
 		s.openGroups++
 	}
 	g.Open++
@@ -194,20 +194,9 @@ func (s Span) End() {
 	switch {
 	case s.slot == nil:
 	case s.slot.r.forward != nil:
-		s.forwardEnd()
+		s.slot.r.forward.end(s)
 	default:
 		s.endAt(s.slot.r.now())
-	}
-}
-
-func (s Span) forwardEnd() {
-	r := s.slot.r
-	r.mu.Lock()
-	ended := s.ended()
-	s.slot.generation++
-	r.mu.Unlock()
-	if !ended {
-		r.forward.emit(marker.Event{Event: marker.End, ID: s.slot.id}, 0)
 	}
 }
 
@@ -252,27 +241,35 @@ func (s *spans) close(span Span, now int64) {
 		return // The clock stands still, so more tokens would raise the rate.
 	}
 
-	g := sl.group
-	now = s.advance(now)
-	s.update(g)
+	// The phase's own times are kept even if they lie behind the present, as they
+	// do when its markers come late.
+	end := max(now, sl.start)
+	s.release(sl, now)
 	s.countTokens(sl, sl.declared)
-	g.durations.Add(now - sl.start)
-	g.Open--
-	if g.Open == 0 {
-		g.Until = now
-		g.readOpening = false
-		s.openGroups--
-	}
+	sl.group.durations.Add(end - sl.start)
 	if sl.inWindow {
-		g.window.end(now, sl.tokens)
+		sl.group.window.end(end, sl.tokens)
 	}
 	if sl.position != notListed {
 		phase := s.list.edit(sl.position)
-		phase.EndS = seconds(now)
+		phase.EndS = seconds(end)
 		phase.Unfinished = false
 	}
 	if len(s.free) < maxFree {
 		s.free = append(s.free, sl)
+	}
+}
+
+// release takes a phase out of its group's open ones.
+func (s *spans) release(sl *slot, now int64) {
+	g := sl.group
+	s.advance(now)
+	s.update(g)
+	g.Open--
+	if g.Open == 0 {
+		g.Until = s.now
+		g.readOpening = false
+		s.openGroups--
 	}
 }
 

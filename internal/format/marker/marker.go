@@ -1,106 +1,105 @@
 // Package marker is the protocol by which a program tells "scope run" of its
-// phases and tokens: lines appended to the file that SCOPE_MARKERS names.
+// phases and tokens. docs/markers.md describes it for users.
+//
+// A marker is one line, appended to the file that SCOPE_MARKERS names. It holds an
+// [Event]. In a Go program a [Sender] writes the lines. In scope, [Parse] reads
+// them, and package phase applies them to the profile.
+//
+// A sender may number its lines, so that scope can tell when some were lost.
 package marker
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"math"
-	"os"
-	"unicode/utf8"
+	_ "unsafe" // for go:linkname
+
+	"github.com/scope/scope/internal/format/reply"
 )
 
-// Variable holds the file's path.
+// Variable is the environment variable that holds the file's path.
 const Variable = "SCOPE_MARKERS"
 
-// MaxLine bounds a line.
+// FilePrefix begins the name of a file that scope made. scope holds a lock on
+// such a file for as long as it reads it, so a sender can tell when to stop.
+const FilePrefix = "scope-markers-"
+
+// MaxLine bounds the bytes in a line.
 const MaxLine = 64 << 10
 
-const maxTokens = 1 << 30
-
-// What an Event can say. The default is a mark.
+// The kinds of Event.
 const (
-	Mark      = ""
-	Begin     = "begin" // a phase that may overlap others
-	Add       = "add"   // tokens to a phase
-	End       = "end"   // a phase or a request
-	Request   = "request"
-	Token     = "token"
-	Reasoning = "reasoning"
-	Admit     = "admit"
-	Usage     = "usage"
-	Label     = "label"
-	Fail      = "fail"
-	Cancel    = "cancel"
-	Gauge     = "gauge"
+	Mark  = ""      // ends the last mark, and begins the next
+	Begin = "begin" // begins a phase that may overlap others
+	Add   = "add"   // gives tokens to such a phase
+	End   = "end"   // ends such a phase, or a request
+
+	Request   = "request"   // begins a request
+	Admit     = "admit"     // it has left the queue
+	Token     = "token"     // tokens of its answer have arrived
+	Reasoning = "reasoning" // tokens of its reasoning have arrived
+	Usage     = "usage"     // gives the engine's own counts
+	Label     = "label"     // gives its label
+	Attr      = "attr"      // gives its ID, attributes or status
+	Fail      = "fail"      // ends it as a failure
+	Cancel    = "cancel"    // ends it because its caller gave up
+	Discard   = "discard"   // ends it as if it had never been a request
+
+	Gauge = "gauge" // one reading of the program's own
+	Note  = "note"  // a note for the report
+	Sync  = "sync"  // says nothing but its number, which shows a loss just before it
+	Lost  = "lost"  // lines without numbers may have been lost
 )
 
 // An Event is one line.
 type Event struct {
+	// Event is the kind, such as [Begin].
 	Event string `json:"event,omitempty"`
 	// ID ties the events of one phase or request together.
-	ID     string                     `json:"id,omitempty"`
-	Phase  *string                    `json:"phase,omitzero"`
-	Group  string                     `json:"group,omitempty"`
-	Tokens int                        `json:"tokens,omitzero"`
-	Meta   map[string]json.RawMessage `json:"meta,omitempty"`
-	// T is the time on the system's monotonic clock, in nanoseconds, or 0 for now.
-	T json.Number `json:"t,omitempty"`
+	ID string `json:"id,omitempty"`
+	// T is the time, on the clock of [Now]. Zero means the time of arrival.
+	T int64 `json:"t,omitzero"`
+	// From names the sender, and Seq numbers its lines from 1. Both are optional.
+	From string `json:"from,omitempty"`
+	Seq  int64  `json:"seq,omitzero"`
 
-	Prompt int      `json:"prompt_tokens,omitzero"`
-	Warmup bool     `json:"warmup,omitzero"`
-	Name   string   `json:"name,omitempty"` // a label, a gauge's name, or why a request failed
-	Value  *float64 `json:"value,omitzero"`
+	// Phase, Group and Meta describe a phase. A Mark with no Phase only adds tokens.
+	Phase *string                    `json:"phase,omitzero"`
+	Group string                     `json:"group,omitempty"`
+	Meta  map[string]json.RawMessage `json:"meta,omitempty"`
+	// Tokens are added to a phase or a request. On a Usage, and on the event that
+	// ends a request, they are its whole output instead.
+	Tokens int `json:"tokens,omitzero"`
+
+	// Warmup is for Request alone. Any event of a request may carry the others.
+	Warmup          bool              `json:"warmup,omitzero"`
+	Prompt          int               `json:"prompt_tokens,omitzero"`
+	Cached          *int              `json:"cached_tokens,omitzero"`
+	Output          int               `json:"output_tokens,omitzero"`
+	ReasoningTokens int               `json:"reasoning_tokens,omitzero"`
+	Status          int               `json:"status,omitzero"`
+	RequestID       string            `json:"request_id,omitempty"`
+	Label           string            `json:"label,omitempty"`
+	Attrs           map[string]string `json:"attrs,omitempty"`
+	// Error and ErrorKind say why a request failed.
+	Error     string `json:"error,omitempty"`
+	ErrorKind string `json:"error_kind,omitempty"`
+
+	// Chunk and Facts carry what a Go program's reader of responses has found.
+	Chunk *reply.Chunk `json:"chunk,omitzero"`
+	Facts *reply.Facts `json:"facts,omitzero"`
+
+	// Name is a label, a gauge's name, a note, or why a request failed.
+	Name string `json:"name,omitempty"`
+	// Value is a gauge's reading.
+	Value *float64 `json:"value,omitzero"`
+
+	// given lists the fields that a parsed line held, and unread those among them
+	// that are not known or had a value of the wrong kind.
+	given, unread []string
 }
 
-// Parse reads a line: a phase's bare name, or an Event as JSON. It returns nil
-// for a blank one.
-func Parse(line []byte) (*Event, error) {
-	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
-	switch {
-	case len(line) == 0:
-		return nil, nil
-	case !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0:
-		return nil, errors.New("it is not UTF-8 text")
-	case line[0] != '{' && bytes.ContainsAny(line, `{}[]"`):
-		return nil, errors.New("it is neither a name nor a JSON object")
-	case line[0] != '{':
-		name := string(line)
-		return &Event{Phase: &name}, nil
-	}
-	// Many languages write a whole number as 12.0.
-	var e struct {
-		Event
-		Tokens float64 `json:"tokens"`
-		Prompt float64 `json:"prompt_tokens"`
-	}
-	if err := json.Unmarshal(line, &e); err != nil {
-		return nil, err
-	}
-	for _, n := range []float64{e.Tokens, e.Prompt} {
-		if n != math.Trunc(n) || math.Abs(n) > maxTokens {
-			return nil, fmt.Errorf("%v is not a count of tokens", n)
-		}
-	}
-	e.Event.Tokens, e.Event.Prompt = int(e.Tokens), int(e.Prompt)
-	return &e.Event, nil
-}
-
-// Sender returns a function that appends an event to the file at path. Each
-// is one write, so that lines from several processes do not mix.
-func Sender(path string) (func(Event), error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // a pipe could block the program
-		return nil, errors.New(path + " is not a file")
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return nil, err
-	}
-	return func(e Event) {
-		if line, err := json.Marshal(e); err == nil {
-			_, _ = f.Write(append(line, '\n')) // the program goes on without its profile
-		}
-	}, nil
-}
+// Now returns nanoseconds on the system's monotonic clock, which on Linux is
+// CLOCK_MONOTONIC. Unlike the readings of package time, they mean the same in every
+// process. The runtime keeps this function for outside use: see go.dev/issue/67401.
+//
+//go:linkname Now runtime.nanotime
+func Now() int64
