@@ -34,6 +34,7 @@ func addProfileFlags(cmd *cobra.Command) *profileFlags {
 	flags.Float64Var(&c.Sampler.FastHz, "hz", session.DefaultFastHz, "samples a second")
 	flags.BoolVar(&c.Sampler.ExactPeaks, "exact-peaks", false, "make each phase's peak exact, by resetting the process's high-water mark")
 	flags.StringVar(&p.Metrics, "metrics", "", "read KV cache use and queue length from the engine's Prometheus `URL`")
+	flags.StringVar(&p.MetricsKeyVariable, "metrics-key-env", "", "send the API key in the environment variable `NAME` to the --metrics page")
 	flags.BoolVar(&p.Hotspots, "hotspots", false, "list each group's top functions, using perf")
 	flags.BoolVarP(&p.quiet, "quiet", "q", false, "print no summary")
 	return p

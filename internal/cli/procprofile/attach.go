@@ -42,11 +42,12 @@ func Attach(ctx context.Context, pid int, duration time.Duration, opts Options) 
 // An Attachment is a profile of something that scope did not start.
 type Attachment struct {
 	*session.Session
-	w     *watch
-	alive func() bool
+	w    *watch
+	pid  int
+	born int64 // when the process started
 }
 
-// Join starts a profile of process pid.
+// Join starts a profile of process pid. It lasts until [Attachment.Close].
 func Join(pid int, opts Options) (*Attachment, error) {
 	if pid <= 0 || pid > math.MaxInt32 {
 		return nil, fmt.Errorf("%d is not a process id", pid)
@@ -55,24 +56,33 @@ func Join(pid int, opts Options) (*Attachment, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts.Config.Command, _ = (&process.Process{Pid: int32(pid)}).CmdlineSlice() // it may be forbidden
+	// Another user's process may hide these, and the profile is useful without them.
+	target := &process.Process{Pid: int32(pid)}
+	opts.Config.Command, _ = target.CmdlineSlice()
+	opts.Config.CommandDir, _ = target.Cwd()
 	w, err := open(opts)
 	if err != nil {
 		return nil, err
 	}
-	a := &Attachment{w.Session, w, func() bool {
-		now, err := birth(pid)
-		return err == nil && now == born
-	}}
-	if a.alive() { // opening a GPU takes a while
+	a := &Attachment{Session: w.Session, w: w, pid: pid, born: born}
+	// Opening a GPU takes a while, and the id may be another process's by now.
+	if a.alive() {
 		w.follow(pid, false)
 	}
 	return a, nil
 }
 
-// Remote starts a profile of no process, for the timers of a load.
+// alive reports whether the id still belongs to the process that was joined.
+func (a *Attachment) alive() bool {
+	born, err := birth(a.pid)
+	return err == nil && born == a.born
+}
+
+// Remote starts a profile of no process, for the requests that scope itself sends
+// to a server. It lasts until [Attachment.Close].
 func Remote(opts Options) (*Attachment, error) {
-	if opts.Config.Command = nil; opts.Config.Sampler.GPUs == nil {
+	opts.Config.Command = nil
+	if opts.Config.Sampler.GPUs == nil {
 		opts.Config.Sampler.GPUs = []string{"none"} // the server may be on another machine
 	}
 	w, err := open(opts)
@@ -80,11 +90,9 @@ func Remote(opts Options) (*Attachment, error) {
 		return nil, err
 	}
 	w.Note("memory and CPU time are not measured: the server's process was not named")
-	if opts.Metrics != "" {
-		w.closers = append(w.closers, scrape(w.Session, opts.Metrics))
-	}
+	w.scrapeMetrics()
 	return &Attachment{Session: w.Session, w: w}, nil
 }
 
-// Close ends the profile.
+// Close ends the profile, and returns its run.
 func (a *Attachment) Close() *profile.Run { return a.w.close() }

@@ -1,10 +1,22 @@
-// Package procprofile profiles another process: it is the work of "scope run" and
-// "scope attach".
+// Package procprofile profiles a process other than scope itself. It is the work
+// behind "scope run" and "scope attach", and a sweep uses it for each case.
+//
+// [Start] runs a command and profiles it. [Attach] and [Join] profile a process
+// that is already running, and [Remote] opens a profile with no process at all.
+// Each opens an ordinary session, whose sampler reads the process and its
+// descendants from outside. Three things can add to that session:
+//
+//   - markers, which are lines that the command writes to report its own phases
+//     and requests, and marks, which are patterns that turn its output into markers;
+//   - the engine's Prometheus page, which gives gauges such as its queue's length;
+//   - perf, which gives the hot spots.
+//
+// Trouble before the command starts is an error. After that it is only a note or
+// a message, because the command must not suffer for being watched.
 package procprofile
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,8 +27,11 @@ import (
 // Options are what run and attach share.
 type Options struct {
 	Config session.Config
-	// Metrics is the URL of an engine's Prometheus metrics, or "".
+	// Metrics is the URL of an engine's Prometheus page, or "".
 	Metrics string
+	// MetricsKeyVariable names the environment variable that holds the API key for
+	// that page, if it needs one.
+	MetricsKeyVariable string
 	// Hotspots samples stacks with perf.
 	Hotspots bool
 	// Tell takes a line of progress or trouble.
@@ -27,7 +42,9 @@ type Options struct {
 type watch struct {
 	*session.Session
 	opts    Options
-	started int64 // on the monotonic clock
+	metrics *metricsPage // or nil
+	started int64        // on the monotonic clock, by which perf dates its samples
+	// closers stop what feeds the profile. They are called last first.
 	closers []func()
 }
 
@@ -36,27 +53,30 @@ type watch struct {
 func open(opts Options) (*watch, error) {
 	w := &watch{opts: opts}
 	if opts.Metrics != "" {
-		if err := checkMetricsURL(opts.Metrics); err != nil {
+		page, err := newMetricsPage(opts.Metrics, opts.MetricsKeyVariable)
+		if err != nil {
 			return nil, err
 		}
+		w.metrics = page
 	}
 	cfg := opts.Config
-	cfg.Quiet, cfg.Sampler.Outside = true, true
-	w.started, w.Session = monotonic(), session.Start(cfg)
+	cfg.Quiet = true
+	cfg.Sampler.Outside = true
+	w.started = monotonic()
+	w.Session = session.Start(cfg)
 	if err := w.Err(); err != nil {
 		w.Fail(err.Error())
 		_ = w.Stop() // it returns the same error
-		return nil, errors.New(trimName(err))
+		return nil, errors.New(withoutPrefix(err))
 	}
 	return w, nil
 }
 
-// follow turns to process pid.
+// follow begins to measure process pid. isNew says that scope has just started
+// it, so that all it has used belongs to the run.
 func (w *watch) follow(pid int, isNew bool) {
 	w.Sampler.Follow(pid, isNew)
-	if w.opts.Metrics != "" {
-		w.closers = append(w.closers, scrape(w.Session, w.opts.Metrics))
-	}
+	w.scrapeMetrics()
 	if w.opts.Hotspots {
 		if err := w.startPerf(pid); err != nil {
 			w.Note("no hot spots: " + err.Error())
@@ -64,16 +84,24 @@ func (w *watch) follow(pid int, isNew bool) {
 	}
 }
 
-// close ends what feeds the profile, then the profile. Trouble is told, not returned:
-// the process has had its run.
+func (w *watch) scrapeMetrics() {
+	if w.metrics != nil {
+		w.closers = append(w.closers, w.metrics.scrape(w.Session))
+	}
+}
+
+// close ends what feeds the profile, and then the profile. Trouble is told and not
+// returned, since the process has had its run.
 func (w *watch) close() *profile.Run {
 	for _, closer := range slices.Backward(w.closers) {
 		closer()
 	}
-	if err := w.Stop(); err != nil && !errors.Is(err, w.Recorder.WindowErr()) { // that is the run's own error
-		w.opts.Tell(trimName(err))
+	// A window that was cut short is already the run's own error.
+	if err := w.Stop(); err != nil && !errors.Is(err, w.Recorder.WindowErr()) {
+		w.opts.Tell(withoutPrefix(err))
 	}
 	return w.Report()
 }
 
-func trimName(err error) string { return strings.TrimPrefix(fmt.Sprint(err), "scope: ") }
+// withoutPrefix drops the "scope: " of the library's errors, which the command adds itself.
+func withoutPrefix(err error) string { return strings.TrimPrefix(err.Error(), "scope: ") }

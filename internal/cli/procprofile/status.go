@@ -1,10 +1,8 @@
 package procprofile
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,25 +15,29 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// A statusLine takes the terminal's last row, and has the others scroll above
-// it, so that the command's output need not pass through scope.
+// A statusLine shows live figures on the terminal's last row. It has the other
+// rows scroll above that one, so the command's output need not pass through scope.
+// A nil statusLine shows nothing.
 type statusLine struct {
 	to   *os.File
 	stop func()
 
 	mu   sync.Mutex
-	rows int // of the terminal when the row was taken, or 0
+	rows int // the terminal's height when the row was taken, or 0
 }
 
-// showStatus returns nil if standard error is not a terminal that can do that.
-// visible reports whether the job has the terminal.
+// showStatus redraws the line each second, as long as visible reports that the job
+// is in the foreground. It returns nil if standard error is not a capable terminal.
 func showStatus(snapshot func() *profile.Run, visible func() bool) *statusLine {
-	if !term.IsTerminal(int(os.Stderr.Fd())) || cmp.Or(os.Getenv("TERM"), "dumb") == "dumb" {
+	kind := os.Getenv("TERM")
+	if !term.IsTerminal(int(os.Stderr.Fd())) || kind == "" || kind == "dumb" {
 		return nil
 	}
-	s, last := &statusLine{to: os.Stderr}, snapshot()
-	s.stop = guard.Every(time.Second, func() {
-		if now := snapshot(); visible() && now.DurationS > last.DurationS {
+	s := &statusLine{to: os.Stderr}
+	last := snapshot()
+	s.stop = guard.Repeat("the status line", guard.Warn, time.Second, func() {
+		now := snapshot()
+		if visible() && now.DurationS > last.DurationS {
 			s.draw(status(last, now))
 			last = now
 		}
@@ -45,19 +47,25 @@ func showStatus(snapshot func() *profile.Run, visible func() bool) *statusLine {
 
 // status words what happened between two snapshots.
 func status(last, now *profile.Run) string {
-	parts, elapsed := []string{"scope " + time.Duration(now.DurationS*1e9).Round(time.Second).String()}, now.DurationS-last.DurationS
-	if open := slices.DeleteFunc(now.GroupNames(), func(name string) bool { return now.Groups[name].Open == 0 }); len(open) > 0 {
+	elapsed := now.DurationS - last.DurationS
+	age := time.Duration(now.DurationS * float64(time.Second))
+	parts := []string{"scope " + age.Round(time.Second).String()}
+	if open := openGroups(now); len(open) > 0 {
 		parts = append(parts, text.List(open))
 	}
-	if t := now.Throughput; t != nil {
-		tokens := t.OutputTokens - cmp.Or(last.Throughput, &profile.Throughput{}).OutputTokens
+	if now.Throughput != nil {
+		tokens := now.Throughput.OutputTokens
+		if last.Throughput != nil {
+			tokens -= last.Throughput.OutputTokens
+		}
 		parts = append(parts, text.Number(float64(max(tokens, 0))/elapsed)+" tokens/s")
 	}
 	if m := now.Total.Memory; m.RSSEndBytes != nil && m.RSSPeakBytes != nil {
 		parts = append(parts, fmt.Sprintf("%s (peak %s)", text.Bytes(*m.RSSEndBytes), text.Bytes(*m.RSSPeakBytes)))
 	}
-	if used := now.Total.CPU.Seconds; used != nil && last.Total.CPU.Seconds != nil {
-		parts = append(parts, text.Cores(max(*used-*last.Total.CPU.Seconds, 0)/elapsed)+" cores")
+	if now.Total.CPU.Seconds != nil && last.Total.CPU.Seconds != nil {
+		used := *now.Total.CPU.Seconds - *last.Total.CPU.Seconds
+		parts = append(parts, text.Cores(max(used, 0)/elapsed)+" cores")
 	}
 	if peak := figures.GPUPeak(&now.Total); peak != nil {
 		parts = append(parts, "GPU peak "+text.Bytes(*peak))
@@ -65,27 +73,42 @@ func status(last, now *profile.Run) string {
 	return text.Printable(strings.Join(parts, " | "))
 }
 
-// The terminal's controls.
+func openGroups(run *profile.Run) (names []string) {
+	for _, name := range run.GroupNames() {
+		if run.Groups[name].Open > 0 {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// The terminal's control sequences.
 const (
-	saveCursor, restoreCursor = "\x1b7", "\x1b8"
-	makeRoom                  = "\x1bD\x1b[A" // down a row, scrolling if need be, and up again
-	scrollAbove, scrollAll    = "\x1b[1;%dr", "\x1b[r"
-	clearRow                  = "\x1b[%d;1H\x1b[0m\x1b[2K"
-	noWrap, wrap              = "\x1b[?7l", "\x1b[?7h"
+	saveCursor    = "\x1b7"
+	restoreCursor = "\x1b8"
+	makeRoom      = "\x1bD\x1b[A" // down a row, scrolling if need be, and up again
+	scrollAbove   = "\x1b[1;%dr"  // scroll only the rows down to this one
+	scrollAll     = "\x1b[r"
+	clearRow      = "\x1b[%d;1H\x1b[0m\x1b[2K"
+	noWrap        = "\x1b[?7l"
+	wrap          = "\x1b[?7h"
 )
 
+// draw makes one write, so that the command's output cannot land in the middle of it.
 func (s *statusLine) draw(line string) {
+	const fewestRows = 4
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_, rows, err := term.GetSize(int(s.to.Fd()))
-	if err != nil || rows < 4 {
+	if err != nil || rows < fewestRows {
 		return
 	}
-	var take string
-	if rows != s.rows {
-		take, s.rows = makeRoom+saveCursor+fmt.Sprintf(scrollAbove, rows-1)+restoreCursor, rows
+	var takeRow string
+	if rows != s.rows { // the first time, or after a resize
+		takeRow = makeRoom + saveCursor + fmt.Sprintf(scrollAbove, rows-1) + restoreCursor
+		s.rows = rows
 	}
-	fmt.Fprint(s.to, take+saveCursor+fmt.Sprintf(clearRow, rows)+noWrap+line+wrap+restoreCursor)
+	fmt.Fprint(s.to, takeRow+saveCursor+fmt.Sprintf(clearRow, rows)+noWrap+line+wrap+restoreCursor)
 }
 
 // hide gives the row back, until the next draw.
@@ -101,6 +124,7 @@ func (s *statusLine) hide() {
 	}
 }
 
+// close stops the drawing, and gives the row back for good.
 func (s *statusLine) close() {
 	if s != nil {
 		s.stop()

@@ -58,7 +58,6 @@ func Run(ctx context.Context, spec *Spec, opts Options) (*Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	adoptOrphans()
 	err = s.rounds(ctx, table)
 	return s, errors.Join(err, table.close(), s.writePage())
 }
@@ -133,7 +132,6 @@ func (s *Sweep) Err() error {
 
 // Hold starts a case's server, and profiles it with no load until ctx ends.
 func Hold(ctx context.Context, c *Case, opts Options) error {
-	adoptOrphans()
 	held := *c
 	held.Window, held.Timeout = nil, 0
 	r, err := (&trial{Case: &held, dir: filepath.Join(opts.Dir, "held"), tell: opts.Tell, hold: true}).run(ctx)

@@ -121,7 +121,6 @@ func (t *trial) runCommand(ctx context.Context, opts procprofile.Options) (*prof
 	if err != nil {
 		return nil, err
 	}
-	defer killOrphans()
 	ctx, end := t.limit(ctx)
 	defer end(nil)
 	go func() {

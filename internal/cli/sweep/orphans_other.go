@@ -1,8 +1,0 @@
-//go:build !linux
-
-package sweep
-
-// Only Linux can adopt a command's descendants.
-
-func adoptOrphans() {}
-func killOrphans()  {}
