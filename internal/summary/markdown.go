@@ -2,6 +2,7 @@ package summary
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,86 +13,115 @@ import (
 // Markdown lays s out for a pull request.
 func (s *Summary) Markdown() string {
 	var b strings.Builder
-	paragraphs := func(lines []string) {
-		for _, line := range lines {
-			fmt.Fprintf(&b, "%s\n\n", literal(line))
-		}
-	}
-	fmt.Fprintf(&b, "### %s\n\n", literal(s.Heading.Head))
-	paragraphs(s.Heading.Lines)
-	if items := slices.Concat(s.Verdicts, s.Findings, s.Stalls); len(items) > 0 {
-		for _, item := range items {
-			fmt.Fprintf(&b, "- **%s**\n", literal(item.Head))
-			for _, line := range item.Lines {
-				fmt.Fprintf(&b, "  - %s\n", literal(line))
-			}
-		}
-		b.WriteString("\n")
-	}
+	fmt.Fprintf(&b, "### %s\n\n", escapeLine(s.Heading.Head))
+	writeParagraphs(&b, s.Heading.Lines)
+	writeItems(&b, slices.Concat(s.Verdicts, s.Findings, s.Stalls))
 	for _, t := range s.Tables {
-		paragraphs(t.Before)
-		t.markdown(&b)
-		paragraphs(t.After)
+		writeParagraphs(&b, t.Before)
+		writeRows(&b, t)
+		writeParagraphs(&b, t.After)
 	}
 	if len(s.Notes) > 0 {
 		b.WriteString("Notes:\n\n")
 	}
 	for _, note := range s.Notes {
-		fmt.Fprintf(&b, "- %s\n", literal(note))
+		fmt.Fprintf(&b, "- %s\n", escapeLine(note))
 	}
 	return strings.TrimRight(b.String(), "\n") + "\n"
 }
 
-func (t *Table) markdown(b *strings.Builder) {
-	if len(t.Rows) == 0 {
+func writeParagraphs(b *strings.Builder, lines []string) {
+	for _, line := range lines {
+		fmt.Fprintf(b, "%s\n\n", escapeLine(line))
+	}
+}
+
+func writeItems(b *strings.Builder, items []Item) {
+	if len(items) == 0 {
 		return
 	}
-	for i, row := range append([][]string{t.Header}, t.Rows...) {
-		for _, cell := range row {
-			b.WriteString("| " + inline(strings.TrimSpace(cell)) + " ")
-		}
-		if b.WriteString("|\n"); i == 0 {
-			b.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+	for _, item := range items {
+		fmt.Fprintf(b, "- **%s**\n", escapeLine(item.Head))
+		for _, line := range item.Lines {
+			fmt.Fprintf(b, "  - %s\n", escapeLine(line))
 		}
 	}
 	b.WriteString("\n")
 }
 
-// inline escapes what Markdown obeys within a line. A forge also turns bare
-// addresses, @names and #numbers into links, whatever is escaped: a joiner of no
-// width stops that.
-func inline(s string) string {
+func writeRows(b *strings.Builder, t Table) {
+	if len(t.Rows) == 0 {
+		return
+	}
+	writeRow(b, t.Header)
+	b.WriteString(strings.Repeat("|---", len(t.Header)) + "|\n")
+	for _, row := range t.Rows {
+		writeRow(b, row)
+	}
+	b.WriteString("\n")
+}
+
+func writeRow(b *strings.Builder, cells []string) {
+	for _, cell := range cells {
+		fmt.Fprintf(b, "| %s ", escapeInline(strings.TrimSpace(cell)))
+	}
+	b.WriteString("|\n")
+}
+
+// escapeInline escapes what Markdown obeys within a line.
+func escapeInline(s string) string {
+	// GitHub and GitLab turn bare addresses, @names and #numbers into links, even
+	// when they are escaped. A word joiner, which has no width, breaks them up.
 	const joiner = "&#8288;"
+
 	var b strings.Builder
 	runes := []rune(text.Printable(s))
-	word := func(i int) bool {
-		return i >= 0 && i < len(runes) && (unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i]))
-	}
 	for i, r := range runes {
 		switch {
 		case r == '<':
 			b.WriteString("&lt;")
-			continue
-		case r == '_' && word(i-1) && word(i+1): // never emphasis
+		case r == '_' && inWord(runes, i-1) && inWord(runes, i+1):
+			// An underscore inside a word is never emphasis.
+			b.WriteRune(r)
 		case strings.ContainsRune("\\`*_[]>|~&#$!", r):
-			b.WriteByte('\\')
+			b.WriteString(`\` + string(r))
+		default:
+			b.WriteRune(r)
 		}
-		b.WriteRune(r)
-		if r == '@' || r == '#' || (r == ':' && i+1 < len(runes) && runes[i+1] != ' ') ||
-			(i >= 2 && strings.EqualFold(string(runes[i-2:i+1]), "www")) {
+		if couldStartLink(runes, i) {
 			b.WriteString(joiner)
 		}
 	}
 	return b.String()
 }
 
-// literal is inline for the start of a line, where a list or a rule could begin.
-func literal(s string) string {
-	s = inline(strings.TrimSpace(s))
-	digits := len(s) - len(strings.TrimLeft(s, "0123456789"))
-	rest := s[digits:] + " "
-	if (digits == 0 && strings.ContainsAny(rest[:1], "-+=")) || (digits > 0 && (strings.HasPrefix(rest, ". ") || strings.HasPrefix(rest, ") "))) {
-		return s[:digits] + `\` + s[digits:]
+func inWord(runes []rune, i int) bool {
+	if i < 0 || i >= len(runes) {
+		return false
 	}
-	return s
+	return unicode.IsLetter(runes[i]) || unicode.IsDigit(runes[i])
+}
+
+// couldStartLink reports whether runes[i] ends "@", "#", "scheme:" or "www".
+func couldStartLink(runes []rune, i int) bool {
+	switch runes[i] {
+	case '@', '#':
+		return true
+	case ':':
+		return i+1 < len(runes) && runes[i+1] != ' '
+	}
+	return i >= 2 && strings.EqualFold(string(runes[i-2:i+1]), "www")
+}
+
+// numberedItem matches the start of an item in a numbered list, such as "1. ".
+var numberedItem = regexp.MustCompile(`^(\d+)([.)](?: |$))`)
+
+// escapeLine is escapeInline for a whole line, whose start could also begin a
+// list or underline a heading.
+func escapeLine(s string) string {
+	s = escapeInline(strings.TrimSpace(s))
+	if strings.IndexAny(s, "-+=") == 0 {
+		return `\` + s
+	}
+	return numberedItem.ReplaceAllString(s, `$1\$2`)
 }

@@ -2,6 +2,7 @@ package summary
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -10,47 +11,62 @@ import (
 
 // String lays s out for a terminal, with whatever one might obey escaped.
 func (s *Summary) String() string {
-	var blocks []string
-	add := func(lines []string) {
-		if len(lines) > 0 {
-			blocks = append(blocks, strings.Join(lines, "\n"))
-		}
-	}
-	for _, items := range [][]Item{{s.Heading}, s.Verdicts, s.Findings, s.Stalls} {
-		var lines []string
-		for _, item := range items {
-			lines = append(append(lines, escaped("", item.Head)...), escaped("  ", item.Lines...)...)
-		}
-		add(lines)
+	// A block is a run of lines. An empty line parts it from the next.
+	blocks := [][]string{
+		itemLines(s.Heading),
+		itemLines(s.Verdicts...),
+		itemLines(s.Findings...),
+		itemLines(s.Stalls...),
 	}
 	for _, t := range s.Tables {
-		add(escaped("", t.Before...))
-		add(append(t.columns(), escaped("", t.After...)...))
+		blocks = append(blocks, escaped("", t.Before))
+		blocks = append(blocks, slices.Concat(t.alignedRows(), escaped("", t.After)))
 	}
-	add(escaped("note: ", s.Notes...))
-	return strings.TrimLeft(strings.Join(blocks, "\n\n"), "\n")
+	blocks = append(blocks, escaped("note: ", s.Notes))
+
+	var paragraphs []string
+	for _, lines := range blocks {
+		if paragraph := strings.Join(lines, "\n"); paragraph != "" {
+			paragraphs = append(paragraphs, paragraph)
+		}
+	}
+	return strings.Join(paragraphs, "\n\n")
 }
 
-func escaped(prefix string, lines ...string) (out []string) {
-	for _, line := range lines {
-		out = append(out, prefix+text.Printable(line))
+func itemLines(items ...Item) []string {
+	var lines []string
+	for _, item := range items {
+		lines = append(lines, text.Printable(item.Head))
+		lines = append(lines, escaped("  ", item.Lines)...)
+	}
+	return lines
+}
+
+// escaped returns each string made printable, behind the prefix.
+func escaped(prefix string, raw []string) []string {
+	var out []string
+	for _, s := range raw {
+		out = append(out, prefix+text.Printable(s))
 	}
 	return out
 }
 
-func (t *Table) columns() []string {
+// alignedRows returns the header and the rows, padded into columns.
+func (t *Table) alignedRows() []string {
 	if len(t.Rows) == 0 {
 		return nil
 	}
 	var out strings.Builder
 	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, row := range append([][]string{t.Header}, t.Rows...) {
-		fmt.Fprintln(w, strings.Join(escaped("", row...), "\t"))
+	fmt.Fprintln(w, strings.Join(escaped("", t.Header), "\t"))
+	for _, row := range t.Rows {
+		fmt.Fprintln(w, strings.Join(escaped("", row), "\t"))
 	}
-	_ = w.Flush() // a strings.Builder takes everything
-	lines := strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
-	for i := range lines {
-		lines[i] = strings.TrimRight(lines[i], " ")
+	_ = w.Flush() // Writing to a strings.Builder cannot fail.
+
+	var lines []string
+	for line := range strings.Lines(out.String()) {
+		lines = append(lines, strings.TrimRight(line, " \n"))
 	}
 	return lines
 }
