@@ -1,9 +1,17 @@
-// Package chart keeps a run's readings over time, to draw them. However long
-// the run, it holds a fixed number of intervals, each with its peak.
+// Package chart keeps a run's readings over time, so that they can be drawn.
+//
+// A [Chart] is fed the same records as the fold in package analyze. It cuts time
+// into a fixed number of equal intervals, called cells, and keeps the peak and
+// the mean of each reading in each cell. When the run outgrows them, pairs of
+// cells are joined, so its memory does not grow and no spike is lost. A [View] is
+// a copy of that, which the page and the trace draw.
+//
+// A line is one reading over time. A lane is one group of phases over time.
 package chart
 
 import (
 	"math"
+	"slices"
 
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/profile"
@@ -12,206 +20,207 @@ import (
 const (
 	// PagePoints is about twice the pixels across a chart.
 	PagePoints = 2048
-	maxLines   = 128
+	// maxLines is how many readings are followed over time.
+	maxLines = 128
 	// maxLanes is how many groups are followed over time.
 	maxLanes = 16
 	// maxSeries bounds the names that a foreign file can make it remember.
 	maxSeries = 2048
+	// largestValue leaves room for a value's weighted mean in a float32.
+	largestValue = math.MaxFloat32 / 1e10
 )
 
-// A Chart folds records into lines. It is not safe for concurrent use.
+// A Chart folds records into lines. It is not safe for concurrent use. Its times
+// are nanoseconds since the start of the run.
 type Chart struct {
-	points    int64
-	from, now int64
-	width     int64 // of an interval
-	hold      int64 // how long a reading stands when no other follows
-	started   bool
-	resumed   bool // the records began at a checkpoint
-	crowded   bool
+	points int64 // the most cells in a line
+	from   int64 // where the first cell begins
+	now    int64 // the time of the latest tick
+	width  int64 // the length of a cell
+	hold   int64 // how long a reading stands when no other follows
 
-	lines  []*line
-	byName map[[2]string]*line // nil for a series that is not drawn
-	lanes  []*lane
+	stage   stage
+	crowded bool // some lines were left out
+	coarse  bool // some ticks stood for whole intervals
+
+	lines    []*line
+	bySeries map[seriesKey]*line // nil for a series that is not drawn
+	lanes    []*lane
 }
 
-type line struct {
-	spec
-	order  int
-	source string
-	cells  []cell
-	// A counter's reading at the start of the window, and its latest.
-	seen         bool
-	start, since int64
-	base, last   float64
-}
+// A stage says how a Chart's time axis gets its beginning.
+type stage int
 
-// A cell is one interval. It has no reading while its weight is 0.
-type cell struct {
-	peak         float64
-	mean, weight float32
-}
+const (
+	// fromZero has seen no tick yet, and begins with the run.
+	fromZero stage = iota
+	// fromFirstTick has seen no tick yet, and its records begin in mid-run.
+	fromFirstTick
+	// begun has its beginning fixed.
+	begun
+)
 
+type seriesKey struct{ source, name string }
+
+// A lane holds the share of each cell for which a group was open.
 type lane struct {
-	line
-	open bool
+	group string
+	cells cells
+	open  bool
 }
 
 // New returns a Chart with at most that many points in a line, an even number.
 func New(points int) *Chart {
-	return &Chart{points: int64(points), width: 20e6, hold: 1.5e9, byName: map[[2]string]*line{}}
+	return &Chart{points: int64(points), width: 20e6, hold: 1.5e9, bySeries: map[seriesKey]*line{}}
 }
+
+// BeginAtFirstTick is for records that cover only a stretch of a run. Call it before Add.
+func (c *Chart) BeginAtFirstTick() { c.stage = fromFirstTick }
 
 // Add folds in a record, and keeps no reference to it.
 func (c *Chart) Add(r profile.Record) {
 	switch {
 	case r.Tick != nil:
-		c.tick(r.Tick)
-	case r.Checkpoint != nil && !c.started:
-		c.resumed = true
-	case r.Header != nil && !c.started && r.Header.FastHz >= 0.001 && r.Header.SlowHz >= 0.001:
+		c.addTick(r.Tick)
+	case c.stage == begun:
+		// A later file of the same recording repeats the header, and adds a checkpoint.
+	case r.Checkpoint != nil:
+		c.stage = fromFirstTick
+	case r.Header != nil && r.Header.FastHz >= 0.001 && r.Header.SlowHz >= 0.001:
 		c.width = max(int64(1e9/r.Header.FastHz), 1e6)
 		c.hold = max(c.hold, int64(3e9/r.Header.SlowHz))
 	}
 }
 
-func (c *Chart) tick(t *profile.Tick) {
+func (c *Chart) addTick(t *profile.Tick) {
 	if t.T < 0 || t.T > math.MaxInt64/4 {
-		return
+		return // Only a damaged file has such a time, and sums with it could overflow.
 	}
-	if !c.started && c.resumed {
-		c.from, c.now = t.T, t.T
+	// A reading is of one moment, but a summary stands for the whole time before it.
+	covered := int64(0)
+	if t.Summary {
+		covered = min(max(t.Took, 0), t.T)
+		c.coarse = true
 	}
+	if c.stage == fromFirstTick {
+		c.from = t.T - covered
+		c.now = c.from
+	}
+	c.stage = begun
+
 	before := c.now
-	c.started, c.now = true, max(c.now, t.T)
+	c.now = max(c.now, t.T)
+	covered = min(covered, c.now-c.from)
 	for (c.now-c.from)/c.width >= c.points {
 		c.halve()
 	}
-	c.followGroups(t.Groups, before)
+	c.addGroups(t.Groups, before, covered)
 	for _, v := range t.Values {
-		name := v.Name
-		if name == series.RSSReached && t.Source == "" {
-			name = series.RSS
-		}
-		switch l := c.line(t.Source, name); {
-		case l == nil || !(math.Abs(v.V) < math.MaxFloat32/1e10):
-		case l.window > 0:
-			c.count(l, v.V)
-		default:
-			c.paint(l, c.now, c.now, v.V)
-		}
+		c.addValue(t.Source, v, covered)
 	}
-	// Children that have gone are not mentioned again.
-	if l := c.byName[[2]string{"", series.ChildrenRSS}]; l != nil && t.Paced {
-		c.paint(l, c.now, c.now, 0)
+	// A tick does not mention children that have gone, so their line is brought to zero here.
+	if children := c.bySeries[seriesKey{"", series.ChildrenRSS}]; children != nil && t.Paced {
+		c.paint(&children.cells, c.now, c.now, 0)
 	}
 }
 
+func (c *Chart) addValue(source string, v profile.Value, covered int64) {
+	name := v.Name
+	if source == "" && name == series.RSSReached {
+		// The kernel's high-water mark shows spikes that fell between two ticks.
+		name = series.RSS
+	}
+	l := c.line(source, name)
+	drawable := math.Abs(v.V) < largestValue
+	switch {
+	case l == nil || !drawable:
+	case l.isRate():
+		c.addCount(l, v.V, covered)
+	default:
+		c.paint(&l.cells, c.now-covered, c.now, v.V)
+	}
+}
+
+// line returns the line of a series, or nil if it is not drawn.
 func (c *Chart) line(source, name string) *line {
-	key := [2]string{source, name}
-	l, known := c.byName[key]
-	if known || len(c.byName) >= maxSeries {
+	key := seriesKey{source, name}
+	l, known := c.bySeries[key]
+	if known || len(c.bySeries) >= maxSeries {
 		return l
 	}
-	if s, order, drawn := specOf(source, name); drawn && len(c.lines) < maxLines {
+	s, order, drawn := specOf(source, name)
+	switch {
+	case !drawn:
+	case len(c.lines) >= maxLines:
+		c.crowded = true
+	default:
 		l = &line{spec: s, order: order, source: source}
 		c.lines = append(c.lines, l)
-	} else if drawn {
-		c.crowded = true
 	}
-	c.byName[key] = l
+	c.bySeries[key] = l
 	return l
 }
 
-// count ends a window as the counter moves, so that a slow stream of tokens
-// gives its own rate, and not one token more or less by turns.
-func (c *Chart) count(l *line, v float64) {
-	span, moved := c.now-l.start, v != l.last
+// addCount takes a counter's reading, and paints its rate once enough time has passed.
+func (c *Chart) addCount(l *line, count float64, covered int64) {
+	now := reading{at: c.now, count: count}
+	unknownSince := !l.counting || c.now-l.latest.at > c.hold+covered
 	switch {
-	case !l.seen || c.now-l.since > c.hold: // nothing is known of that time
-	case span < l.window, !moved && v != l.base && span < 2*l.window:
-		l.last, l.since = v, c.now
+	case unknownSince:
+		// Nothing is known of the time before, so a rate begins here.
+	case !l.rateIsDue(now):
+		l.latest = now
 		return
 	default:
-		c.paint(l, l.start, c.now, l.rate(v, span))
+		c.paint(&l.cells, l.base.at, now.at, l.rateUntil(now))
 	}
-	l.seen, l.start, l.since, l.base, l.last = true, c.now, c.now, v, v
+	l.counting = true
+	l.base = now
+	l.latest = now
 }
 
-func (l *line) rate(v float64, span int64) float64 { return max(v-l.base, 0) / float64(span) * l.perNS }
-
-// paint gives the value v to the time from from until to, which may be a moment.
-func (c *Chart) paint(l *line, from, to int64, v float64) {
-	from, to = from-c.from, to-c.from
-	last := max(to-1, from) / c.width
-	for int64(len(l.cells)) <= last {
-		l.cells = append(l.cells, cell{})
-	}
-	for i := from / c.width; i <= last; i++ {
-		covered := max(min(to, (i+1)*c.width)-max(from, i*c.width), 1)
-		l.cells[i].join(cell{v, float32(v), float32(covered)})
-	}
+// paint gives a value to the cells between two times, which may be the same.
+func (c *Chart) paint(to *cells, from, until int64, value float64) {
+	to.paint(from-c.from, until-c.from, c.width, value)
 }
 
-func (c *cell) join(o cell) {
-	if c.weight == 0 {
-		*c = o
-	} else if o.weight > 0 {
-		c.weight += o.weight
-		c.peak, c.mean = max(c.peak, o.peak), c.mean+(o.mean-c.mean)*(o.weight/c.weight)
-	}
-}
-
+// halve makes room for a run twice as long.
 func (c *Chart) halve() {
 	c.width *= 2
 	for _, l := range c.lines {
-		l.halve()
+		l.cells.halve()
 	}
 	for _, l := range c.lanes {
-		l.halve()
+		l.cells.halve()
 	}
 }
 
-func (l *line) halve() {
-	for i, from := range l.cells {
-		if i%2 == 0 {
-			l.cells[i/2] = from
-		} else {
-			l.cells[i/2].join(from)
+// addGroups paints each group's share of the time since before.
+func (c *Chart) addGroups(groups []profile.Activity, before, covered int64) {
+	for _, activity := range groups {
+		known := slices.ContainsFunc(c.lanes, func(l *lane) bool { return l.group == activity.Group })
+		if !known && len(c.lanes) < maxLanes {
+			l := &lane{group: activity.Group}
+			c.paint(&l.cells, c.from, before, 0)
+			c.lanes = append(c.lanes, l)
 		}
 	}
-	l.cells = l.cells[:(len(l.cells)+1)/2]
-}
 
-// followGroups paints each group's share of the time since before.
-func (c *Chart) followGroups(groups []profile.Activity, before int64) {
-	for _, a := range groups {
-		if len(c.lanes) < maxLanes && c.lane(a.Group) == nil {
-			c.lanes = append(c.lanes, &lane{line: line{spec: spec{name: a.Group}}})
-			c.paint(&c.lanes[len(c.lanes)-1].line, c.from, before, 0)
-		}
-	}
-	span := c.now - before
+	elapsed := c.now - before
 	for _, l := range c.lanes {
-		var wall int64
+		// A group that a tick does not mention has stayed as it was.
+		var openFor int64
 		if l.open {
-			wall = span
+			openFor = elapsed
 		}
-		for i := range groups {
-			if a := &groups[i]; a.Group == l.name {
-				wall, l.open = a.Wall, a.Open > 0
+		for _, activity := range groups {
+			if activity.Group == l.group {
+				openFor = activity.Wall
+				l.open = activity.Open > 0
 			}
 		}
-		if span > 0 && span <= c.hold {
-			c.paint(&l.line, before, c.now, min(float64(wall)/float64(span), 1))
+		if elapsed > 0 && elapsed <= c.hold+covered {
+			c.paint(&l.cells, before, c.now, min(float64(openFor)/float64(elapsed), 1))
 		}
 	}
-}
-
-func (c *Chart) lane(group string) *lane {
-	for _, l := range c.lanes {
-		if l.name == group {
-			return l
-		}
-	}
-	return nil
 }

@@ -78,3 +78,21 @@ func TestAGroupsShareOfTheTime(t *testing.T) {
 	}
 	testenv.Near(t, "the share", &c.View(nil).Shares["a"][3], 0.25, 1e-6)
 }
+
+// Summaries of a minute each, from the tenth minute on: 2 GiB at the peak, and one core.
+func TestASummaryCoversItsInterval(t *testing.T) {
+	c := New(64)
+	c.BeginAtFirstTick()
+	for minute := int64(10); minute <= 20; minute++ {
+		values := profile.Values{{Name: series.RSS, V: 2 << 30}, {Name: series.CPU, V: float64(minute * 60e9)}}
+		c.Add(profile.Record{Tick: &profile.Tick{T: minute * 60e9, Took: 60e9, Summary: true, Values: values}})
+	}
+	v := c.View(nil)
+	testenv.Near(t, "the beginning", &v.FromS, 540, 0)
+	for _, at := range []float64{630, 900, 1170} {
+		point := int((at - v.FromS) / v.StepS)
+		testenv.Near(t, "the memory", &v.Panels[0].Lines[0].Peak[point], 2<<30, 0)
+		testenv.Near(t, "the cores", &v.Panels[1].Lines[0].Mean[point], 1, 1e-6)
+	}
+	testenv.Mentions(t, v.Notes, "drawn from summaries")
+}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/scope/scope/internal/series"
-	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
 
@@ -22,7 +21,8 @@ type View struct {
 	Panels []Panel `json:"panels"`
 	// Shares is how much of each interval the first few groups were open for.
 	Shares map[string]Values `json:"-"`
-	Notes  []string          `json:"-"`
+	// Notes say what the charts leave out.
+	Notes []string `json:"-"`
 }
 
 // A Panel is lines of one unit.
@@ -45,8 +45,7 @@ type Values []float64
 
 // MarshalJSON writes five digits, and null for NaN.
 func (vs Values) MarshalJSON() ([]byte, error) {
-	b := make([]byte, 0, 8*len(vs)+2)
-	b = append(b, '[')
+	b := []byte{'['}
 	for i, v := range vs {
 		if i > 0 {
 			b = append(b, ',')
@@ -63,28 +62,37 @@ func (vs Values) MarshalJSON() ([]byte, error) {
 // View copies the lines. devices gives the cards their names.
 func (c *Chart) View(devices []profile.Device) *View {
 	v := &View{
-		FromS: float64(c.from) / 1e9, StepS: float64(c.width) / 1e9, Points: int((c.now-c.from)/c.width) + 1,
+		FromS:  float64(c.from) / 1e9,
+		StepS:  float64(c.width) / 1e9,
+		Points: int((c.now-c.from)/c.width) + 1,
 		Shares: map[string]Values{},
 	}
-	card := func(l *line) int {
+	cardOf := func(l *line) int {
 		return slices.IndexFunc(devices, func(d profile.Device) bool { return series.GPUPrefix+d.UUID == l.source })
 	}
 	lines := slices.Clone(c.lines)
-	slices.SortStableFunc(lines, func(a, b *line) int { return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(card(a), card(b))) })
+	slices.SortStableFunc(lines, func(a, b *line) int {
+		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(cardOf(a), cardOf(b)))
+	})
+
 	for _, l := range lines {
-		if l.series != series.MeanPower || c.byName[[2]string{l.source, series.Power}] == nil {
-			drawn := c.draw(l, v.Points)
-			if i := card(l); i >= 0 {
-				drawn.Name = strings.TrimSpace(fmt.Sprint(devices[i].Index, " ", devices[i].Name))
-			}
+		// A card's own average of its power is drawn only for want of the power itself.
+		if l.series == series.MeanPower && c.bySeries[seriesKey{l.source, series.Power}] != nil {
+			continue
+		}
+		drawn := c.draw(l, v.Points)
+		if card := cardOf(l); card >= 0 {
+			drawn.Name = strings.TrimSpace(fmt.Sprint(devices[card].Index, " ", devices[card].Name))
+		}
+		if worthDrawing(l, drawn) {
 			v.add(l, drawn)
 		}
 	}
 	for _, l := range c.lanes {
-		v.Shares[l.name] = values(l.cells, v.Points, cell.average, 0)
+		v.Shares[l.group] = l.cells.values(v.Points, cell.average, 0)
 	}
-	if c.from > 0 {
-		v.Notes = append(v.Notes, "the charts begin at "+text.Seconds(v.FromS)+": the recording keeps only recent detail")
+	if c.coarse {
+		v.Notes = append(v.Notes, "part of the charts is drawn from summaries: there a level is its interval's peak, and a rate its mean")
 	}
 	if c.crowded {
 		v.Notes = append(v.Notes, fmt.Sprintf("only the first %d lines are drawn", maxLines))
@@ -92,58 +100,42 @@ func (c *Chart) View(devices []profile.Device) *View {
 	return v
 }
 
-// add leaves out a line that has nothing to tell.
-func (v *View) add(l *line, drawn Line) {
-	var dull float64
+// worthDrawing reports whether a line has anything to tell.
+func worthDrawing(l *line, drawn Line) bool {
+	// Most lines say nothing while they stay at zero.
+	dull := 0.0
 	switch {
 	case l.source != "", l.series == series.Read, l.series == series.TreeRead:
+		// An idle card, a gauge at zero and a disk that was not read are all news.
 		dull = math.Inf(-1)
 	case l.series == series.OpenRequests:
+		// One request at a time is what a simple program does.
 		dull = 1
 	}
-	if !slices.ContainsFunc(drawn.Peak, func(v float64) bool { return v > dull }) {
-		return
-	}
-	if n := len(v.Panels); n == 0 || v.Panels[n-1].Title != l.panel {
+	return slices.ContainsFunc(drawn.Peak, func(v float64) bool { return v > dull })
+}
+
+// add appends a line to its panel. Lines arrive in the order of their panels.
+func (v *View) add(l *line, drawn Line) {
+	if len(v.Panels) == 0 || v.Panels[len(v.Panels)-1].Title != l.panel {
 		v.Panels = append(v.Panels, Panel{Title: l.panel, Unit: l.unit})
 	}
-	p := &v.Panels[len(v.Panels)-1]
-	p.Lines = append(p.Lines, drawn)
+	panel := &v.Panels[len(v.Panels)-1]
+	panel.Lines = append(panel.Lines, drawn)
 }
 
 func (c *Chart) draw(l *line, points int) Line {
-	if l.window == 0 {
-		return Line{Name: l.name, Peak: values(l.cells, points, cell.highest, int(c.hold/c.width))}
+	if !l.isRate() {
+		return Line{Name: l.name, Peak: l.cells.values(points, cell.highest, int(c.hold/c.width))}
 	}
-	// The last window is still open.
-	whole := *l
-	if span := l.since - l.start; span >= l.window/4 {
-		whole.cells = slices.Clone(l.cells)
-		c.paint(&whole, l.start, l.since, l.rate(l.last, span))
+	// The latest rate is not due yet. It is drawn on a copy, if it covers enough time to mean something.
+	all := slices.Clone(l.cells)
+	if l.latest.at-l.base.at >= l.window/4 {
+		c.paint(&all, l.base.at, l.latest.at, l.rateUntil(l.latest))
 	}
-	drawn := Line{Name: l.name, Peak: values(whole.cells, points, cell.highest, 0)}
+	drawn := Line{Name: l.name, Peak: all.values(points, cell.highest, 0)}
 	if c.width > 2*l.window {
-		drawn.Mean = values(whole.cells, points, cell.average, 0)
+		drawn.Mean = all.values(points, cell.average, 0)
 	}
 	return drawn
-}
-
-func (c cell) highest() float64 { return c.peak }
-func (c cell) average() float64 { return min(float64(c.mean), c.peak) }
-
-// values lets a reading stand for the empty intervals up to the next, if there
-// are at most hold of them.
-func values(cells []cell, points int, of func(cell) float64, hold int) Values {
-	out := slices.Repeat(Values{math.NaN()}, points)
-	last := -1
-	for i, c := range cells {
-		if c.weight == 0 {
-			continue
-		}
-		for j := last + 1; last >= 0 && j < i && i-last <= hold; j++ {
-			out[j] = out[last]
-		}
-		out[i], last = of(c), i
-	}
-	return out
 }

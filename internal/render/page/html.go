@@ -27,7 +27,7 @@ func (d *Doc) Printf(format string, args ...any) {
 	fmt.Fprintf(d, format, args...)
 }
 
-// Begin writes all that comes before the content. The policy lets the page
+// Begin writes all that comes before the content. Its security policy lets the page
 // reach nothing but its own address.
 func (d *Doc) Begin(title string) {
 	d.Printf(`<!doctype html>
@@ -37,7 +37,7 @@ func (d *Doc) Begin(title string) {
 	d.WriteString("\n<style>" + style + "</style></head><body>\n")
 }
 
-// End writes all that comes after it.
+// End writes all that comes after the content, and returns the page.
 func (d *Doc) End() []byte {
 	d.WriteString("</body></html>\n")
 	return d.Bytes()
@@ -66,7 +66,7 @@ func (d *Doc) Table(t summary.Table) {
 	d.Printf("</section>\n")
 }
 
-// Paragraphs writes each line as one.
+// Paragraphs writes each line as a paragraph.
 func (d *Doc) Paragraphs(lines []string) {
 	for _, line := range lines {
 		d.Printf("<p>%s</p>", line)

@@ -1,4 +1,8 @@
 // Package page writes report.html: one file that needs no network.
+//
+// The words and tables come from package summary, and the lines from package
+// chart. Words are written as HTML here. The lines go into the page as JSON,
+// and the scripts in assets draw them in the browser.
 package page
 
 import (
@@ -7,7 +11,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/scope/scope/internal/render/chart"
 	"github.com/scope/scope/internal/summary"
@@ -16,8 +19,12 @@ import (
 )
 
 var (
+	//go:embed assets/format.js
+	formatScript string
+	//go:embed assets/charts.js
+	chartsScript string
 	//go:embed assets/page.js
-	script string
+	pageScript string
 	//go:embed assets/uplot/uPlot.iife.min.js
 	uplotScript string
 	//go:embed assets/uplot/uPlot.min.css
@@ -27,60 +34,72 @@ var (
 )
 
 const (
-	// maxRows is above the cap on groups.
+	// maxRows is above the cap on groups, so that a table on the page has them all.
 	maxRows = 1000
-	// shownVerdicts fill the first screen; the others fold away.
+	// shownVerdicts fill the first screen. The others fold away.
 	shownVerdicts = 6
 )
 
-// Render returns the page of a run. view may be nil. A live page asks its own
-// address for news.
+// Render returns the page of a run. view may be nil. A live page fetches its own
+// address again every few seconds.
 func Render(run *profile.Run, view *chart.View, live bool) ([]byte, error) {
-	s, plots := summary.Of(run, maxRows), newPlots(run, view)
-	data, err := json.Marshal(plots) // it escapes <, so nothing in it can end the script
+	words := summary.Of(run, summary.Options{Rows: maxRows})
+	plots := newPlots(run, view)
+	// Marshal escapes "<", so no name in the data can end the script element.
+	data, err := json.Marshal(plots)
 	if err != nil {
 		return nil, err
 	}
+
 	var d Doc
-	d.Begin(s.Heading.Head)
-	d.Printf(`<main data-live="%t" data-status="%s"><header class="%s"><h1>%s</h1>`, live, string(run.Status), s.Heading.Tone, s.Heading.Head)
-	d.Paragraphs(s.Heading.Lines)
-	d.Printf(`<p class="faint">%s</p></header>`, about(run))
-	d.cards(s.Verdicts[:min(len(s.Verdicts), shownVerdicts)], plots)
-	if more := s.Verdicts[min(len(s.Verdicts), shownVerdicts):]; len(more) > 0 {
-		d.Printf("<details><summary>%s</summary>", text.Count(len(more), "more verdict"))
-		d.cards(more, plots)
-		d.Printf("</details>")
-	}
-	d.cards(slices.Concat(s.Findings, s.Stalls), plots)
+	d.Begin(words.Heading.Head)
+	d.Printf(`<main data-live="%t" data-status="%s">`, live, string(run.Status))
+	d.header(words.Heading, run)
+	d.verdicts(words.Verdicts, plots)
+	d.cards(slices.Concat(words.Findings, words.Stalls), plots)
 	d.tiles(run)
-	d.Printf(`<section id="timeline"><noscript>The charts need JavaScript.</noscript></section><section id="distributions"></section>` + "\n")
-	for _, t := range s.Tables {
+	d.Printf(`<section id="timeline"><noscript>The charts need JavaScript.</noscript></section>`)
+	d.Printf(`<section id="distributions"></section>` + "\n")
+	for _, t := range words.Tables {
 		d.Table(t)
 	}
-	d.notes(slices.Concat(s.Notes, plots.Notes))
+	d.notes(slices.Concat(words.Notes, plots.Notes))
 	d.WriteString(`<script id="data" type="application/json">` + string(text.SafeJSON(data)) + "</script></main>\n")
-	d.WriteString("<!-- The charts are drawn by uPlot.\n" + uplotLicence + "\n-->\n<style>" + uplotStyle + "</style>\n")
-	d.WriteString("<script>" + uplotScript + "</script>\n<script>" + script + "</script>\n")
+
+	d.WriteString("<!-- The charts are drawn by uPlot.\n" + uplotLicence + "\n-->\n")
+	d.WriteString("<style>" + uplotStyle + "</style>\n")
+	d.WriteString("<script>" + uplotScript + "</script>\n")
+	d.WriteString("<script>\"use strict\";\n" + formatScript + chartsScript + pageScript + "</script>\n")
 	return d.End(), nil
 }
 
-func about(run *profile.Run) string {
-	parts := []string{run.Host.Hostname, run.Host.CPUModel}
-	if !run.StartedAt.IsZero() {
-		parts = append(parts, run.StartedAt.UTC().Format(time.DateTime+" MST"))
-	}
-	parts = append(parts, text.Clip(strings.Join(run.Command, " "), 200))
-	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), " · ")
+func (d *Doc) header(heading summary.Item, run *profile.Run) {
+	about := []string{run.Host.Hostname, run.Host.CPUModel, text.Clip(strings.Join(run.Command, " "), 200)}
+	about = slices.DeleteFunc(about, func(s string) bool { return s == "" })
+
+	d.Printf(`<header class="%s"><h1>%s</h1>`, heading.Tone, heading.Head)
+	d.Paragraphs(heading.Lines)
+	d.Printf(`<p class="faint">%s</p></header>`, strings.Join(about, " · "))
 }
 
-// cards gives a verdict the colour of its group's bands.
+func (d *Doc) verdicts(items []summary.Item, p *plots) {
+	shown := min(len(items), shownVerdicts)
+	d.cards(items[:shown], p)
+	if folded := items[shown:]; len(folded) > 0 {
+		d.Printf("<details><summary>%s</summary>", text.Count(len(folded), "more verdict"))
+		d.cards(folded, p)
+		d.Printf("</details>")
+	}
+}
+
+// cards writes a box for each item. A verdict gets the colour that its group has in the charts.
 func (d *Doc) cards(items []summary.Item, p *plots) {
 	d.Printf(`<div class="cards">`)
 	for _, item := range items {
 		d.Printf(`<article class="%s"`, item.Tone)
-		if i := slices.IndexFunc(p.Lanes, func(l lane) bool { return l.Name == item.Group && !l.Rest }); i >= 0 {
-			d.Printf(` style="--tone: var(--c%d)"`, i)
+		colour := slices.IndexFunc(p.Lanes, func(l lane) bool { return l.Name == item.Group && !l.Rest })
+		if colour >= 0 {
+			d.Printf(` style="--tone: var(--c%d)"`, colour)
 		}
 		d.Printf("><h3>%s</h3>", item.Head)
 		d.Paragraphs(item.Lines)
@@ -89,19 +108,21 @@ func (d *Doc) cards(items []summary.Item, p *plots) {
 	d.Printf("</div>")
 }
 
-// tiles are the few figures that people come for.
+// tiles writes the few figures that people come for.
 func (d *Doc) tiles(run *profile.Run) {
 	tile := func(name, value string) {
 		if value != text.Absent {
 			d.Printf("<div><b>%s</b>%s</div>", value, name)
 		}
 	}
+	median := func(d profile.Dist) string { return text.Seconds(d.P50 / 1e3) }
+	requests := cmp.Or(run.Throughput, &profile.Throughput{})
+
 	d.Printf(`<div class="tiles">`)
-	t := cmp.Or(run.Throughput, &profile.Throughput{})
-	tile("tokens/s in all", text.Or(t.OutputTokensPerS, text.Number))
-	tile("tokens/s a stream", text.Or(t.DecodeTokensPerS, text.Number))
-	tile("TTFT p50", text.Or(t.TTFTMS, func(d profile.Dist) string { return text.Seconds(d.P50 / 1e3) }))
-	tile("ITL p50", text.Or(t.ITLMS, func(d profile.Dist) string { return text.Seconds(d.P50 / 1e3) }))
+	tile("tokens/s in all", text.Or(requests.OutputTokensPerS, text.Number))
+	tile("tokens/s a stream", text.Or(requests.DecodeTokensPerS, text.Number))
+	tile("TTFT p50", text.Or(requests.TTFTMS, median))
+	tile("ITL p50", text.Or(requests.ITLMS, median))
 	tile("peak memory", text.Or(run.Total.Memory.RSSPeakBytes, text.Bytes))
 	tile("cores", text.Or(run.Total.CPU.CoresMean, text.Cores))
 	d.Printf("</div>\n")
