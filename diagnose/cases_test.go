@@ -19,6 +19,7 @@ const (
 	stall    = `diagnosis.stalls=[{"gap_ms":420,"usual_ms":20,"during":{"cpu_ms":10}}] `
 	repeats  = `growth={"unit":"request","repeats":200,"open_requests":{"troughs":[1,1,1,1,1,1]}} `
 	rising   = `{"troughs":[1e8,1.2e8,1.4e8,1.6e8,1.8e8,2e8],"per_s":1e7,"per_repeat":1e6}`
+	twoRanks = `processes=[{"pid":1,"name":"torchrun","cpu_s":1},{"pid":2,"name":"a","rank":0,"cpu_s":5},{"pid":3,"name":"b","rank":1,"cpu_s":5}] `
 	levelled = `[1e8,1.2e8,1.4e8,1.6e8,1.8e8,1.8e8]`
 )
 
@@ -54,9 +55,11 @@ var cases = []struct {
 	{Verdict, "memory_bandwidth", model + `host.memory_bandwidth_bytes_per_s=6e10`, `model.bytes_per_token=`,
 		[]string{`host.memory_bandwidth_bytes_per_s=8e10`, `D.tokens_per_s=900`}},
 	{Verdict, "cpu_one_thread", `D.cpu.cores_mean=1.02`, `host.cpu_limit_cores=`,
-		[]string{`D.cpu.cores_mean=1.3`, oneCard + `T.gpus.0.memory_rise_bytes=0`, `host.cpu_limit_cores=1`, oneCard + `D.gpus.0.utilization_mean=0.7`, oneCard + `D.gpus.0.utilization_mean=`}},
+		[]string{`D.cpu.cores_mean=1.3`, twoRanks, oneCard + `T.gpus.0.memory_rise_bytes=0`, `host.cpu_limit_cores=1`, oneCard + `D.gpus.0.utilization_mean=0.7`, oneCard + `D.gpus.0.utilization_mean=`}},
 	{Verdict, "cpu", ``, `D.cpu=`, []string{`D.cpu.cores_mean=2.5`, `host.cpu_quota_cores=4`}},
 	{Verdict, "cpu", `host.cpu_limit_cores=16`, `D.cpu.busy_threads=`, []string{`D.cpu.busy_threads=1`}},
+	{Verdict, "rank_imbalance", twoRanks + `processes.1.cpu_s=1 processes.2.cpu_s=9 G.cpu.cores_mean=1.1`, `processes.2.cpu_s=`,
+		[]string{`processes.1.cpu_s=6.2`, `processes.2.cpu_s=3`, `processes.2.rank=0`}},
 	{Verdict, "waiting", `D.cpu.cores_mean=0.02`, `D.cpu=`, []string{`D.cpu.cores_mean=0.4`, `D.cpu.waiting_cores=1`}},
 	{Verdict, "too_short", `D.wall_s=0.04`, `D.wall_s=1 D.cpu=`, []string{`D.wall_s=0.06`}},
 	{Verdict, "too_short", oneCard + `D.wall_s=0.3 D.gpus.0.utilization_mean=`, `G.gpus=`, []string{`D.wall_s=0.6`}},
@@ -98,6 +101,7 @@ var cases = []struct {
 	{Finding, "decode_vs_bandwidth", timers + model + `host.memory_bandwidth_bytes_per_s=1e11`, `host.memory_bandwidth_bytes_per_s=`, []string{`R.decode_tokens_per_s=130`, twoCards}},
 	{Finding, "token_stalls", timers + stall + `R.stalls=1`, `R=`, []string{`R.stalls=0`}},
 	{Finding, "failed_requests", timers + `R.requests.failed=1`, `R=`, []string{`R.requests.failed=0 R.requests.cancelled=3`}},
+	{Finding, "ranks_blended", twoRanks, `processes.2.rank=`, []string{`processes.2.rank=0`}},
 	{Finding, "noisy_machine", `T.cpu.other_cores=1`, `T.cpu.other_cores=`, []string{`T.cpu.other_cores=0.7`}},
 	{Finding, "sampler_starved", `sampler.hz_achieved=30`, `sampler.hz_achieved=`, []string{`sampler.hz_achieved=40`}},
 	{Finding, "energy_inconsistent", oneCard + `T.gpus.0.energy_counter_ratio=0.59`, `T.gpus.0.energy_counter_ratio=`, []string{`T.gpus.0.energy_counter_ratio=0.8`}},

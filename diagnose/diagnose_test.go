@@ -73,7 +73,12 @@ func outcome(t *testing.T, kind Kind, id, changes string) (evidence []profile.Ev
 	d := run.Diagnosis
 	switch kind {
 	case Verdict:
-		evidence, fired = d.Verdicts["decode"].Evidence, d.Verdicts["decode"].Cause == id
+		verdict := d.Verdicts["decode"]
+		if id == "rank_imbalance" {
+			verdict = d.Verdicts[profile.TotalName] // That rule judges only the whole run.
+		}
+		evidence = verdict.Evidence
+		fired = verdict.Cause == id
 	case Stall:
 		if len(d.Stalls) > 0 {
 			evidence, fired = d.Stalls[0].Evidence, d.Stalls[0].Cause == id

@@ -70,6 +70,7 @@ func Rules() []Rule {
 		memoryVerdicts,
 		schedulerVerdicts,
 		gpuVerdicts,
+		rankVerdicts,
 		plainVerdicts,
 		lastVerdicts,
 		memoryFindings,
@@ -78,6 +79,7 @@ func Rules() []Rule {
 		gpuFindings,
 		storageFindings,
 		tokenFindings,
+		rankFindings,
 		measurementFindings,
 		stallCauses,
 	)

@@ -59,6 +59,9 @@ func checkUnknown(s *Subject) *Match {
 		m.Detail += ", and " + doubtful.String() + " was busy, perhaps for another process"
 		m.Advice = "if the card is this program's, name it with WithGPUs or --gpus"
 		m.cite(doubtful.UtilizationMean)
+	case s.ranks() != nil:
+		m.Detail += ", over all ranks"
+		m.Advice = profileEachRank
 	case s.gpuUnread():
 		m.Detail += ", but a card was in use and its utilization is not known"
 	}

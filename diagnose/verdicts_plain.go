@@ -81,7 +81,9 @@ func (s *Subject) stepsPerS() (steps float64, figure any) {
 func checkOneThread(s *Subject) *Match {
 	busy, limit := s.cores()
 	aboutOneCore := busy >= 0.75 && busy <= 1.2
-	holds := aboutOneCore && limit >= 1.75 && orZero(s.Group.CPU.WaitingCores) < 0.5 && s.onHost()
+	// One core in all could as well be two ranks that take turns.
+	oneProcess := s.ranks() == nil
+	holds := aboutOneCore && oneProcess && limit >= 1.75 && orZero(s.Group.CPU.WaitingCores) < 0.5 && s.onHost()
 	if !holds {
 		return nil
 	}
@@ -112,6 +114,9 @@ func checkCPU(s *Subject) *Match {
 	}
 	m.Detail += fmt.Sprintf(", by %.0f threads that never rested", math.Round(threads))
 	m.Advice = "try more threads, up to the number of physical cores"
+	if s.ranks() != nil {
+		m.Advice = "try more threads, up to " + s.threadAdvice(limit)
+	}
 	return m.cite(s.Group.CPU.BusyThreads)
 }
 

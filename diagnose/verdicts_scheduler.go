@@ -68,7 +68,7 @@ func quota(s *Subject) *Match {
 	m.Advice = "raise the container's CPU limit"
 	// One thread under a quota of less than a core cannot be made fewer.
 	if limit >= 1 || wanted > 1.2 {
-		m.Advice += ", or run " + threadsFor(limit)
+		m.Advice += ", or run " + s.threadAdvice(limit)
 	}
 	return m.cite(cpu.ThrottledPeriodShare, cpu.ThrottledCores, cpu.CoresMean, s.Run.Host.CPUQuotaCores)
 }
@@ -123,7 +123,7 @@ func checkOversubscribed(s *Subject) *Match {
 	}
 	runnable := waiting + busy
 	m := match(waiting/runnable, "%s threads were runnable, on average, on %s cores", text.Cores(runnable), text.Cores(limit))
-	m.Advice = "run " + threadsFor(limit)
+	m.Advice = "run " + s.threadAdvice(limit)
 	return m.cite(cpu.WaitingCores, cpu.CoresMean, s.Run.Host.CPULimitCores)
 }
 
