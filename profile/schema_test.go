@@ -53,26 +53,33 @@ func TestSchemaAndReferenceAreCurrent(t *testing.T) {
 		g.describe(g.queue[i], &page)
 	}
 	g.defs["Run"].Properties["schema"].Enum = []string{Schema}
-	root.Dialect, root.Title, root.Defs = "https://json-schema.org/draft/2020-12/schema", "scope's run.json", g.defs
+	root.Dialect = "https://json-schema.org/draft/2020-12/schema"
+	root.Title = "scope's run.json"
+	root.Defs = g.defs
 	testenv.Golden(t, "../docs/run.schema.json", string(testenv.Must(json.MarshalIndent(root, "", " ")))+"\n")
 	testenv.Golden(t, "../docs/run-json.md", page.String())
 }
 
+// fieldComments returns the comment that follows each struct field in this package.
 func fieldComments() map[string]string {
 	comments := map[string]string{}
 	for _, path := range testenv.Must(filepath.Glob("*.go")) {
-		ast.Inspect(testenv.Must(parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)), func(n ast.Node) bool {
-			if spec, ok := n.(*ast.TypeSpec); ok {
-				if s, ok := spec.Type.(*ast.StructType); ok {
-					for _, f := range s.Fields.List {
-						for _, name := range f.Names {
-							comments[spec.Name.Name+"."+name.Name] = strings.TrimSpace(f.Comment.Text())
-						}
-					}
+		file := testenv.Must(parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments))
+		for n := range ast.Preorder(file) {
+			spec, isType := n.(*ast.TypeSpec)
+			if !isType {
+				continue
+			}
+			fields, isStruct := spec.Type.(*ast.StructType)
+			if !isStruct {
+				continue
+			}
+			for _, field := range fields.Fields.List {
+				for _, name := range field.Names {
+					comments[spec.Name.Name+"."+name.Name] = strings.TrimSpace(field.Comment.Text())
 				}
 			}
-			return true
-		})
+		}
 	}
 	return comments
 }
@@ -80,16 +87,22 @@ func fieldComments() map[string]string {
 func (g *generator) describe(t reflect.Type, page *strings.Builder) {
 	def := g.defs[t.Name()]
 	fmt.Fprintf(page, "\n## %s\n\n| key | type | meaning |\n|---|---|---|\n", t.Name())
+	if t == reflect.TypeFor[Request]() {
+		t = reflect.TypeFor[requestJSON]() // A Request marshals itself as this type.
+	}
 	for _, f := range reflect.VisibleFields(t) {
 		key, options, _ := strings.Cut(f.Tag.Get("json"), ",")
 		n := g.node(f.Type)
-		if n.Description = g.comments[t.Name()+"."+f.Name]; n.Description == "" {
+		n.Description = g.comments[t.Name()+"."+f.Name]
+		if n.Description == "" {
 			g.t.Errorf("%s.%s has no comment", t.Name(), f.Name)
 		}
 		if strings.HasSuffix(key, "_share") {
-			n.Minimum, n.Maximum = new(int), &[]int{1}[0]
+			n.Minimum = &leastShare
+			n.Maximum = &greatestShare
 		}
-		if def.Properties[key] = n; options == "" {
+		def.Properties[key] = n
+		if options == "" {
 			def.Required = append(def.Required, key)
 		}
 		fmt.Fprintf(page, "| `%s` | %s | %s |\n", key, n.summary(), n.Description)
@@ -102,7 +115,9 @@ func (g *generator) node(t reflect.Type) *node {
 		return &node{Type: "string", Format: "date-time"}
 	case reflect.TypeFor[json.RawMessage]():
 		return &node{}
-	case reflect.TypeFor[Sums](): // scope's own working, which go doc describes
+	case reflect.TypeFor[Attrs]():
+		return &node{Type: "object", Values: &node{Type: "string"}}
+	case reflect.TypeFor[Sums](): // These are scope's own working, which go doc describes.
 		return &node{Type: "object"}
 	case reflect.TypeFor[Status]():
 		return &node{Type: "string", Enum: []string{"ok", "failed", "interrupted", "running"}}
@@ -118,18 +133,28 @@ func (g *generator) node(t reflect.Type) *node {
 		return &node{Type: "object", Values: g.node(t.Elem())}
 	case reflect.Struct:
 		if g.defs[t.Name()] == nil {
-			g.defs[t.Name()], g.queue = &node{Type: "object", Properties: map[string]*node{}}, append(g.queue, t)
+			g.defs[t.Name()] = &node{Type: "object", Properties: map[string]*node{}}
+			g.queue = append(g.queue, t)
 		}
 		return &node{Ref: "#/$defs/" + t.Name()}
 	default:
-		return &node{Type: map[reflect.Kind]string{
-			reflect.String: "string", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Int64: "integer", reflect.Float64: "number",
-		}[t.Kind()]}
+		return &node{Type: scalarTypes[t.Kind()]}
 	}
 }
 
+var leastShare, greatestShare = 0, 1
+
+var scalarTypes = map[reflect.Kind]string{
+	reflect.String:  "string",
+	reflect.Bool:    "boolean",
+	reflect.Int:     "integer",
+	reflect.Int64:   "integer",
+	reflect.Float64: "number",
+}
+
 func (n *node) summary() string {
-	switch name := strings.TrimPrefix(n.Ref, "#/$defs/"); {
+	name := strings.TrimPrefix(n.Ref, "#/$defs/")
+	switch {
 	case name != "":
 		return fmt.Sprintf("[%s](#%s)", name, strings.ToLower(name))
 	case n.Items != nil:

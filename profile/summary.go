@@ -5,46 +5,62 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/scope/scope/internal/summary"
 	"github.com/scope/scope/internal/text"
 )
 
 func init() {
-	summary.Of = func(run any, rows int) *summary.Summary { return run.(*Run).summary(rows) }
+	summary.Of = func(run any, opts summary.Options) *summary.Summary { return run.(*Run).summary(opts) }
 }
 
 // String returns the summary that "scope report" prints: verdicts first, then
 // findings, figures and notes. It is for people, and its layout may change.
+// Times of day are in the local time zone.
 func (r *Run) String() string {
 	if r == nil {
 		return "no run"
 	}
-	return r.summary(summary.Brief).String()
+	return r.summary(summary.Options{Rows: summary.Brief}).String()
 }
 
-func (r *Run) summary(rows int) *summary.Summary {
-	names := r.longestGroups(rows)
+// summary decides what a report says, for every layout.
+func (r *Run) summary(opts summary.Options) *summary.Summary {
 	s := &summary.Summary{
-		Heading: r.heading(), Verdicts: r.verdicts(r.longestGroups(summary.Brief)),
-		Findings: r.findings(), Stalls: r.stalls(), Notes: r.Notes,
+		Heading:  r.heading(),
+		Verdicts: r.verdictItems(),
+		Findings: r.findingItems(),
+		Stalls:   r.stallItems(),
+		Notes:    r.Notes,
 	}
-	for _, t := range []summary.Table{
-		r.rankTable(rows), r.groupTable(names), r.gpuTable(names), r.hotspotTable(names), r.requestTable(), r.subsetTable(rows),
-	} {
-		s.Add(t)
+	groups := r.longestGroups(opts.Rows)
+	s.Add(r.rankTable(opts.Rows))
+	s.Add(r.groupTable(groups))
+	s.Add(r.processTable(opts.Rows))
+	s.Add(r.gpuTable(groups))
+	s.Add(r.hotspotTable(groups))
+	s.Add(r.requestTable())
+	s.Add(r.subsetTable())
+	for _, table := range r.attrTables(opts) {
+		s.Add(table)
 	}
+	s.Add(r.slowestTable(opts.Rows))
 	return s
 }
 
 // GroupNames returns the names of the groups, in the order in which they began.
+// Groups that began after the list of phases was full come last, by name.
 func (r *Run) GroupNames() []string {
-	first := map[string]int{}
-	for i, p := range slices.Backward(r.Phases) {
-		first[p.Group] = i - len(r.Phases) // negative, so that unlisted groups come last
+	firstPhase := map[string]int{}
+	for name := range r.Groups {
+		firstPhase[name] = len(r.Phases)
+	}
+	for i, phase := range slices.Backward(r.Phases) {
+		firstPhase[phase.Group] = i
 	}
 	return slices.SortedFunc(maps.Keys(r.Groups), func(a, b string) int {
-		return cmp.Or(cmp.Compare(first[a], first[b]), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(firstPhase[a], firstPhase[b]), cmp.Compare(a, b))
 	})
 }
 
@@ -56,7 +72,7 @@ func (r *Run) Group(name string) *Group {
 	return r.Groups[name]
 }
 
-// longestGroups returns at most n groups, then "total".
+// longestGroups returns the names of at most n groups, and then "total".
 func (r *Run) longestGroups(n int) []string {
 	names := r.GroupNames()
 	if len(names) > n {
@@ -71,64 +87,128 @@ func (r *Run) heading() summary.Item {
 	if r.DurationS > 0 {
 		title += ", " + text.Seconds(r.DurationS)
 	}
-	if h := r.Host; len(r.Ranks) > 0 {
+	cores := r.Host.CPULimitCores
+	memory := r.Host.MemoryLimitBytes
+	switch {
+	case len(r.Ranks) > 0:
 		title += " over " + text.Count(len(r.Ranks), "rank")
-	} else if h.CPULimitCores != nil && h.MemoryLimitBytes != nil {
-		title += fmt.Sprintf(" with %s cores and %s", text.Cores(*h.CPULimitCores), text.Bytes(*h.MemoryLimitBytes))
+	case cores != nil && memory != nil:
+		title += fmt.Sprintf(" with %s cores and %s", text.Cores(*cores), text.Bytes(*memory))
 	}
+
+	item := summary.NewItem(title, r.Error, r.coverageLine(), r.Window.line(), r.openPhasesLine())
+	item.Tone = string(r.Status)
+	return item
+}
+
+// coverageLine says which times of day the report covers.
+func (r *Run) coverageLine() string {
+	if r.StartedAt.IsZero() {
+		return ""
+	}
+	stretch := r.Stretch
+	if stretch == nil {
+		return text.Period(r.TimeAt(0), r.TimeAt(r.DurationS))
+	}
+	line := fmt.Sprintf("%s, which is %s to %s into the run", text.Period(stretch.From, stretch.To), text.Offset(stretch.FromS), text.Offset(stretch.ToS))
+	if stretch.ResolutionS > 0 {
+		line += fmt.Sprintf("; widened to whole summaries of %s, as no finer detail is left", text.Seconds(stretch.ResolutionS))
+	}
+	return line
+}
+
+// openPhasesLine names the phases that were open when a run died, or are open now.
+func (r *Run) openPhasesLine() string {
 	var open []string
 	for _, phase := range r.Phases {
 		if phase.Unfinished && !slices.Contains(open, phase.Name) {
 			open = append(open, phase.Name)
 		}
 	}
-	item := summary.NewItem(title, r.Error, r.Window.line())
-	if item.Tone = string(r.Status); len(open) > 0 && r.Status != StatusOK {
-		item.Lines = append(item.Lines, "open: "+text.List(open))
+	if len(open) == 0 || r.Status == StatusOK {
+		return ""
 	}
-	return item
+	return "open: " + text.List(open)
 }
 
-// verdicts leaves out what says nothing beside another line: the whole run's
-// mixture of phases, and advice that was just given.
-func (r *Run) verdicts(names []string) (items []summary.Item) {
-	var brief []string
-	advised := map[string]bool{}
-	for _, name := range names {
-		v, ok := r.Diagnosis.Verdicts[name]
-		switch {
-		case !ok, name == TotalName && len(names) > 1 && (v.Cause == "unknown" || v.Cause == "too_short" || advised[v.Advice]):
-		case v.Cause == "too_short":
-			brief = append(brief, name)
-		default:
-			item := summary.NewItem(name+": "+v.Summary, v.Detail)
-			if item.Group = name; !advised[v.Advice] && v.Advice != "" {
-				item.Lines = append(item.Lines, v.Advice)
-			}
-			items, advised[v.Advice] = append(items, item), true
-		}
+// moment words an offset with its time of day, which is what alerts and logs use.
+func (r *Run) moment(offsetS float64) string {
+	if r.StartedAt.IsZero() {
+		return text.Offset(offsetS)
 	}
-	if len(brief) > 0 {
-		items = append(items, summary.NewItem(text.List(brief)+": too short to judge"))
+	layout := time.TimeOnly
+	if r.DurationS > 12*time.Hour.Seconds() {
+		layout = time.DateTime
+	}
+	return fmt.Sprintf("%s (%s)", text.Offset(offsetS), r.TimeAt(offsetS).Local().Format(layout))
+}
+
+// verdictItems gives each piece of advice once, and puts the groups that were too short on one line.
+func (r *Run) verdictItems() []summary.Item {
+	var items []summary.Item
+	var tooShort []string
+	advised := map[string]bool{}
+	for _, name := range r.longestGroups(summary.Brief) {
+		verdict, judged := r.Diagnosis.Verdicts[name]
+		if !judged {
+			continue
+		}
+		// The whole run is a mixture of its groups, so it is shown only if it adds something.
+		addsNothing := verdict.Cause == "unknown" || verdict.Cause == "too_short" || advised[verdict.Advice]
+		if name == TotalName && len(r.Groups) > 0 && addsNothing {
+			continue
+		}
+		if verdict.Cause == "too_short" {
+			tooShort = append(tooShort, name)
+			continue
+		}
+
+		advice := verdict.Advice
+		if advised[advice] {
+			advice = ""
+		}
+		advised[verdict.Advice] = true
+		item := summary.NewItem(name+": "+verdict.Summary, verdict.Detail, advice)
+		item.Group = name
+		items = append(items, item)
+	}
+	if len(tooShort) > 0 {
+		items = append(items, summary.NewItem(text.List(tooShort)+": too short to judge"))
 	}
 	return items
 }
 
-func (r *Run) findings() (items []summary.Item) {
-	for _, f := range r.Diagnosis.Findings {
-		item := summary.NewItem(fmt.Sprintf("%s: %s", f.Severity, f.Rule), f.Summary, f.Advice)
-		if item.Tone = string(f.Severity); f.Group != TotalName {
-			item.Head += " in " + f.Group
+func (r *Run) findingItems() []summary.Item {
+	var items []summary.Item
+	for _, finding := range r.Diagnosis.Findings {
+		head := fmt.Sprintf("%s: %s", finding.Severity, finding.Rule)
+		if finding.Group != TotalName {
+			head += " in " + finding.Group
 		}
+		item := summary.NewItem(head, finding.Summary, finding.Advice)
+		item.Tone = string(finding.Severity)
 		items = append(items, item)
 	}
 	return items
 }
 
-func (r *Run) stalls() (items []summary.Item) {
+func (r *Run) stallItems() []summary.Item {
 	const shown = 3
-	for _, s := range r.Diagnosis.Stalls[:min(len(r.Diagnosis.Stalls), shown)] {
-		items = append(items, summary.NewItem(fmt.Sprintf("stall of %s at %s: %s", text.Seconds(s.GapMS/1e3), text.Seconds(s.AtS), s.Cause), s.Detail))
+	var items []summary.Item
+	for _, stall := range firstOf(r.Diagnosis.Stalls, shown) {
+		head := fmt.Sprintf("stall of %s at %s: %s", text.Seconds(stall.GapMS/1e3), r.moment(stall.AtS), stall.Cause)
+		items = append(items, summary.NewItem(head, stall.Detail))
 	}
 	return items
+}
+
+// firstOf returns at most the first n of a list.
+func firstOf[T any](list []T, n int) []T { return list[:min(len(list), n)] }
+
+// leftOut words how many rows a table had no room for. It returns no line if that is none.
+func leftOut(rows int, noun string) []string {
+	if rows <= 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("and %s, in run.json", text.Count(rows, noun))}
 }

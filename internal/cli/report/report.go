@@ -18,7 +18,7 @@ type Writer func(io.Writer, *Source) error
 var formats = map[string]Writer{
 	"text":      whole(func(s *Source) ([]byte, error) { return []byte(s.Run.String() + "\n"), nil }),
 	"json":      whole(func(s *Source) ([]byte, error) { return store.Marshal(s.Run) }),
-	"md":        whole(func(s *Source) ([]byte, error) { return []byte(summary.Of(s.Run, summary.Brief).Markdown()), nil }),
+	"md":        whole(func(s *Source) ([]byte, error) { return []byte(summary.Of(s.Run, summary.Options{Rows: summary.Brief}).Markdown()), nil }),
 	"html":      whole((*Source).page),
 	"csv":       writeSamples,
 	"trace":     writeTrace,
