@@ -2,7 +2,6 @@ package scope
 
 import (
 	"errors"
-	"log/slog"
 	"runtime"
 
 	"github.com/scope/scope/internal/guard"
@@ -18,8 +17,9 @@ type Profile session.Handle
 var errOff = errors.New("scope: not recording: no directory was given")
 
 // Start begins a profile that writes to dir, and makes it the current one. An
-// earlier run there moves to dir/previous. An empty dir starts nothing. Under
-// torchrun, Slurm or MPI, rank N of several writes to dir/rank-N.
+// earlier run in dir is moved to dir/previous. If dir is the empty string, the
+// profile is switched off and measures nothing. Under torchrun, Slurm or MPI,
+// each rank N of several writes to dir/rank-N.
 //
 // Start never fails the program, and never returns nil. A problem is logged
 // once through log/slog, and returned by [Profile.Err] and [Profile.Stop]. If
@@ -37,7 +37,7 @@ func Start(dir string, opts ...Option) *Profile {
 	var s *session.Session
 	err := guard.Call(func() { s = session.Start(cfg) })
 	if err != nil {
-		slog.Warn("scope: not recording: " + err.Error())
+		guard.Warn("not recording: " + err.Error())
 		return (*Profile)(session.NewHandle(nil, err))
 	}
 	s.Enter()
@@ -58,8 +58,8 @@ func (p *Profile) recorder() *phase.Recorder {
 }
 
 // Stop ends the profile and writes run.json and report.html. Later calls return
-// the same result. If it runs as a panic passes, the status is "failed" and the panic
-// goes on unchanged.
+// the same result. If Stop was deferred and the program is panicking, the run's
+// status is "failed", and the panic goes on unchanged.
 func (p *Profile) Stop() error {
 	if !p.active() {
 		return p.startErr()
@@ -70,22 +70,27 @@ func (p *Profile) Stop() error {
 	return p.session().Stop()
 }
 
-// panicking looks at the stack, since recover would end the panic.
+// panicking reports whether a panic is unwinding the caller's stack. It looks at
+// the stack, because recover would end the panic.
 func panicking() bool {
 	var pcs [32]uintptr
-	frames := runtime.CallersFrames(pcs[:runtime.Callers(2, pcs[:])])
-	for more := true; more; {
-		var frame runtime.Frame
-		if frame, more = frames.Next(); frame.Function == "runtime.gopanic" {
+	depth := runtime.Callers(2, pcs[:])
+	frames := runtime.CallersFrames(pcs[:depth])
+	for {
+		frame, more := frames.Next()
+		if frame.Function == "runtime.gopanic" {
 			return true
 		}
+		if !more {
+			return false
+		}
 	}
-	return false
 }
 
-// Err returns why the profile, or a GPU that was asked for, is not being
-// recorded, or why its window failed, or nil. After Stop it returns what Stop did. For a profile that is
-// switched off, Err says so and Stop returns nil.
+// Err returns nil if all is well. Otherwise it says why the profile is not being
+// recorded, which of the GPUs that were asked for is missing, or why the window
+// of [WithWindow] failed. After Stop it returns what Stop did. For a profile that
+// is switched off, Err says so and Stop returns nil.
 func (p *Profile) Err() error {
 	switch {
 	case p.active():

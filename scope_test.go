@@ -87,7 +87,8 @@ func TestStopRacesWithUse(t *testing.T) {
 		for i := range 6 {
 			wg.Go(func() {
 				for j := range 5 {
-					if useEverything(p); i < 2 && j == 2 && p.Stop() != nil {
+					useEverything(p)
+					if i < 2 && j == 2 && p.Stop() != nil {
 						t.Error(p.Stop())
 					}
 				}
@@ -230,7 +231,8 @@ func TestRemovingAGaugeWaitsForItsRead(t *testing.T) {
 			return 1
 		})
 		time.Sleep(50 * time.Millisecond)
-		if scope.Gauge("slow", nil); reading.Load() {
+		scope.Gauge("slow", nil)
+		if reading.Load() {
 			t.Error("Gauge returned during a read")
 		}
 	})
@@ -298,7 +300,8 @@ func TestOddMetaIsReadBack(t *testing.T) {
 				scope.Meta("deep", nested(8)), scope.Meta("deeper", nested(9))).End()
 		}
 	})
-	if testenv.Mentions(t, run.Notes, "nests more than 8 deep"); len(run.Phases) != 1000 || len(run.Phases[0].Meta) != 2 {
+	testenv.Mentions(t, run.Notes, "nests more than 8 deep")
+	if len(run.Phases) != 1000 || len(run.Phases[0].Meta) != 2 {
 		t.Errorf("%d phases were read back", len(run.Phases))
 	}
 }

@@ -33,8 +33,10 @@ func loadEngine(s settings) (*engine, error) {
 		return nil, fmt.Errorf("llama.cpp cannot load %s: is it a GGUF model?", s.model)
 	}
 	params := llama.ContextDefaultParams()
-	params.NCtx, params.NoPerf = contextSize, 0
-	params.NThreads, params.NThreadsBatch = int32(s.threads), int32(s.threads)
+	params.NCtx = contextSize
+	params.NoPerf = 0 // Keep llama.cpp's own timers on, to compare with.
+	params.NThreads = int32(s.threads)
+	params.NThreadsBatch = params.NThreads
 	ctx, err := llama.InitFromModel(model, params)
 	if err != nil {
 		return nil, errors.Join(err, llama.ModelFree(model))
@@ -78,5 +80,6 @@ func (e *engine) step(tokens ...llama.Token) (llama.Token, error) {
 
 func (e *engine) piece(token llama.Token) string {
 	buf := make([]byte, 256)
-	return string(buf[:max(llama.TokenToPiece(e.vocab, token, buf, 0, false), 0)])
+	length := llama.TokenToPiece(e.vocab, token, buf, 0, false)
+	return string(buf[:max(length, 0)])
 }

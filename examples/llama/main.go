@@ -38,15 +38,17 @@ func main() {
 	flag.IntVar(&s.requests, "requests", 3, "how many times to run the prompt")
 	flag.IntVar(&s.threads, "threads", runtime.GOMAXPROCS(0), "llama.cpp's threads")
 	flag.Parse()
-	if s.model = flag.Arg(0); flag.NArg() != 1 || s.lib == "" {
+	s.model = flag.Arg(0)
+	if flag.NArg() != 1 || s.lib == "" {
 		log.Fatal("usage: YZMA_LIB=FOLDER go run . [flags] MODEL.gguf (README.md says where to get both)")
 	}
 
 	p := scope.Start(*out, scope.WithLabel(filepath.Base(s.model)), scope.WithModel(s.model))
 	perf, err := run(s, os.Stderr)
 	p.Fail(err)
-	if stopErr := p.Stop(); err != nil || stopErr != nil {
-		log.Fatal(errors.Join(err, stopErr))
+	err = errors.Join(err, p.Stop())
+	if err != nil {
+		log.Fatal(err)
 	}
 	fmt.Println(p.Report())
 	fmt.Printf("\nllama.cpp's own timers: prefill %.0f ms, decode %.0f ms\n", perf.TPromptEvalMs, perf.TEvalMs)
@@ -70,14 +72,14 @@ func run(s settings, w io.Writer) (perf llama.PerfContextData, err error) {
 			return perf, err
 		}
 		fmt.Fprint(w, "\n\n")
-		w = io.Discard // greedy replies are all the same
+		w = io.Discard // Greedy replies are all the same, so one is shown.
 	}
 	return llama.PerfContext(e.ctx), nil
 }
 
 func generate(e *engine, s settings, w io.Writer) (err error) {
 	timer := scope.NewTokenTimer()
-	defer func() { timer.Fail(err) }() // with a nil error, the same as End
+	defer func() { timer.Fail(err) }() // With a nil error, this is the same as End.
 	prompt, err := e.begin(s.prompt)
 	if err != nil {
 		return err

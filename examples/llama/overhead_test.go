@@ -22,7 +22,8 @@ import (
 //
 //	go test -run '^$' -bench Overhead -benchtime 100x -timeout 1h
 func BenchmarkOverhead(b *testing.B) {
-	lib, model := testenv.LlamaLib(b), cmp.Or(os.Getenv("SCOPE_TEST_MODEL"), engines.Model(b, fakemodel.Medium))
+	lib := testenv.LlamaLib(b)
+	model := cmp.Or(os.Getenv("SCOPE_TEST_MODEL"), engines.Model(b, fakemodel.Medium))
 	for _, threads := range slices.Compact([]int{max(runtime.NumCPU()-1, 1), runtime.NumCPU()}) {
 		b.Run(fmt.Sprint("threads=", threads), func(b *testing.B) {
 			runtime.LockOSThread()
@@ -34,7 +35,9 @@ func BenchmarkOverhead(b *testing.B) {
 			random := rand.New(rand.NewPCG(1, 2))
 			var slowdowns []float64
 			for b.Loop() {
-				dirs, took, first := [2]string{"", b.TempDir()}, [2]float64{}, random.IntN(2)
+				dirs := [2]string{"", b.TempDir()} // An empty name switches the profile off.
+				var took [2]float64
+				first := random.IntN(2)
 				took[first] = decodeFor(e, dirs[first], tokens)
 				took[1-first] = decodeFor(e, dirs[1-first], tokens)
 				slowdowns = append(slowdowns, 100*(took[1]/took[0]-1))
@@ -60,7 +63,8 @@ func decodeFor(e *engine, dir string, tokens int) float64 {
 	}
 	token := testenv.Must(e.step(testenv.Must(e.begin("Once upon"))...))
 	token = testenv.Must(e.step(token))
-	start, timer := time.Now(), p.NewTokenTimer()
+	start := time.Now()
+	timer := p.NewTokenTimer()
 	defer timer.End()
 	defer p.Phase("decode").End()
 	for range tokens {

@@ -76,10 +76,14 @@ func (e *engine) step() {
 			room -= n
 		}
 		for i, token := range j.pending[:n] {
-			e.batch.Add(token, llama.Pos(j.position+i), []llama.SeqId{llama.SeqId(slot)}, i == len(j.pending)-1)
+			wantLogits := i == len(j.pending)-1
+			e.batch.Add(token, llama.Pos(j.position+i), []llama.SeqId{llama.SeqId(slot)}, wantLogits)
 		}
-		j.pending, j.position, j.logits = j.pending[n:], j.position+n, -1
-		if e.cached.Add(int64(n)); len(j.pending) == 0 {
+		j.pending = j.pending[n:]
+		j.position += n
+		e.cached.Add(int64(n))
+		j.logits = -1
+		if len(j.pending) == 0 {
 			j.logits = e.batch.NTokens - 1
 		}
 	}
@@ -87,31 +91,40 @@ func (e *engine) step() {
 
 	code, err := llama.Decode(e.ctx, e.batch)
 	for slot, j := range e.active {
-		if j != nil && (err != nil || code != 0 || j.ctx.Err() != nil || (j.logits >= 0 && !e.emit(j))) {
+		switch {
+		case j == nil:
+		case err != nil || code != 0 || j.ctx.Err() != nil:
 			e.release(slot)
+		case j.logits >= 0:
+			e.emit(j)
+			if j.finish != "" {
+				e.release(slot)
+			}
 		}
 	}
 }
 
-// emit samples a job's next token, and reports whether it wants another.
-func (e *engine) emit(j *job) bool {
+// emit samples a job's next token. It sets the job's finish if that was the last.
+func (e *engine) emit(j *job) {
 	token := llama.SamplerSample(e.sampler, e.ctx, j.logits)
 	if llama.VocabIsEOG(e.vocab, token) {
 		j.finish = "stop"
-		return false
+		return
 	}
-	if j.outputTokens++; j.outputTokens == 1 {
+	j.outputTokens++
+	if j.outputTokens == 1 {
 		j.span.End()
 		j.span = scope.Phase("decode")
 	} else {
 		j.span.AddTokens(1)
 	}
 	buf := make([]byte, 256)
-	j.pieces <- string(buf[:max(llama.TokenToPiece(e.vocab, token, buf, 0, false), 0)])
-	if j.pending = []llama.Token{token}; j.outputTokens == cap(j.pieces) {
+	length := llama.TokenToPiece(e.vocab, token, buf, 0, false)
+	j.pieces <- string(buf[:max(length, 0)])
+	j.pending = []llama.Token{token}
+	if j.outputTokens == cap(j.pieces) {
 		j.finish = "length"
 	}
-	return j.finish == ""
 }
 
 func (e *engine) release(slot int) {

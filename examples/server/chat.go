@@ -42,16 +42,22 @@ func (c chat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var in struct {
 		Messages  []message `json:"messages"`
 		MaxTokens int       `json:"max_tokens"`
+		User      string    `json:"user"`
 	}
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<20)).Decode(&in); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	// With this, reports can be split by tenant, and requests found by theirs.
+	timer := scopehttp.Timer(r.Context())
+	timer.SetAttr("tenant", in.User)
+
 	var prompt strings.Builder
 	for _, m := range in.Messages { // ChatML, which many small models use
 		fmt.Fprintf(&prompt, "<|im_start|>%s\n%s<|im_end|>\n", m.Role, m.Content)
 	}
-	j, err := c.engine.submit(r.Context(), prompt.String()+"<|im_start|>assistant\n", cmp.Or(in.MaxTokens, 128), scopehttp.Timer(r.Context()))
+	prompt.WriteString("<|im_start|>assistant\n")
+	j, err := c.engine.submit(r.Context(), prompt.String(), cmp.Or(in.MaxTokens, 128), timer)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return

@@ -43,7 +43,8 @@ func startEngine(lib, path string) (*engine, error) {
 		defer runtime.UnlockOSThread()
 		defer close(e.done)
 		err := e.load(lib, path)
-		if loaded <- err; err == nil {
+		loaded <- err
+		if err == nil {
 			e.run()
 		}
 	}()
@@ -58,15 +59,21 @@ func (e *engine) load(lib, path string) (err error) {
 	}
 	llama.LogSet(llama.LogSilent())
 	llama.Init()
-	if e.model, err = llama.ModelLoadFromFile(path, llama.ModelDefaultParams()); err != nil || e.model == 0 {
+	e.model, err = llama.ModelLoadFromFile(path, llama.ModelDefaultParams())
+	if err != nil || e.model == 0 {
 		return fmt.Errorf("llama.cpp cannot load %s: is it a GGUF model?", path)
 	}
-	params, threads := llama.ContextDefaultParams(), int32(runtime.GOMAXPROCS(0))
-	params.NCtx, params.NSeqMax, params.NThreads, params.NThreadsBatch = slots*slotTokens, slots, threads, threads
-	if e.ctx, err = llama.InitFromModel(e.model, params); err != nil {
+	params := llama.ContextDefaultParams()
+	params.NCtx = slots * slotTokens
+	params.NSeqMax = slots
+	params.NThreads = int32(runtime.GOMAXPROCS(0))
+	params.NThreadsBatch = params.NThreads
+	e.ctx, err = llama.InitFromModel(e.model, params)
+	if err != nil {
 		return err
 	}
-	e.vocab, e.batch = llama.ModelGetVocab(e.model), llama.BatchInit(stepTokens+slots, 0, 1)
+	e.vocab = llama.ModelGetVocab(e.model)
+	e.batch = llama.BatchInit(stepTokens+slots, 0, 1)
 	e.sampler = llama.SamplerInitGreedy()
 	e.memory, err = llama.GetMemory(e.ctx)
 	return err

@@ -20,7 +20,7 @@ func Memory(t testing.TB, cmd *exec.Cmd, bytes int64) {
 	dir := confine(t, cmd, chain)
 	if chain.V2 {
 		limit(t, dir, "memory.max", bytes)
-		_ = os.WriteFile(filepath.Join(dir, "memory.swap.max"), []byte("0"), 0) // absent without swap
+		_ = os.WriteFile(filepath.Join(dir, "memory.swap.max"), []byte("0"), 0) // The file is absent on a machine without swap.
 		return
 	}
 	limit(t, dir, "memory.limit_in_bytes", bytes)
@@ -54,12 +54,14 @@ func confine(t testing.TB, cmd *exec.Cmd, chain cgroup.Chain) string {
 	}
 	t.Cleanup(func() {
 		// A killed process leaves its cgroup a moment after it is reaped.
-		for deadline := time.Now().Add(5 * time.Second); os.Remove(dir) != nil; time.Sleep(10 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Errorf("a process was left behind in %s", dir)
+		deadline := time.Now().Add(5 * time.Second)
+		for time.Now().Before(deadline) {
+			if err := os.Remove(dir); err == nil {
 				return
 			}
+			time.Sleep(10 * time.Millisecond)
 		}
+		t.Errorf("a process was left behind in %s", dir)
 	})
 	cmd.Args = append([]string{"sh", "-c", `echo $$ > "$0" && exec "$@"`, filepath.Join(dir, "cgroup.procs"), cmd.Path}, cmd.Args[1:]...)
 	cmd.Path = "/bin/sh"

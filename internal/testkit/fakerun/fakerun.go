@@ -48,11 +48,14 @@ func (r Run) Write(t testing.TB) string {
 	dir := t.TempDir()
 	f := testenv.Must(os.Create(filepath.Join(dir, store.RecordingFile)))
 	defer f.Close()
-	r.Hz, r.Groups, r.Name = cmp.Or(r.Hz, 50), cmp.Or(r.Groups, 2), cmp.Or(r.Name, "demo")
+	r.Hz = cmp.Or(r.Hz, 50)
+	r.Groups = cmp.Or(r.Groups, 2)
+	r.Name = cmp.Or(r.Name, "demo")
 	w := writer{r, profile.NewWriter(f)}
 	w.begin(dir)
 	for second := range r.Seconds {
-		if w.second(second); second%10 == 0 {
+		w.second(second)
+		if second%10 == 0 {
 			testenv.Check(w.out.Flush())
 		}
 	}
@@ -84,15 +87,20 @@ func (w *writer) begin(id string) {
 	}
 }
 
+// second writes the ticks of second n, in which one phase is open throughout, and then its batch.
 func (w *writer) second(n int) {
-	group, from, step := w.Name, int64(n)*1e9, int64(1e9)/int64(w.Hz)
+	from := int64(n) * 1e9
+	step := int64(1e9) / int64(w.Hz)
+	group := w.Name
 	if n%w.Groups > 0 {
 		group = fmt.Sprint("group-", n%w.Groups)
 	}
 	open := w.Killed && n == w.Seconds-1
 	for i := range w.Hz + 1 {
 		t := &profile.Tick{T: from + int64(i)*step, Paced: i > 0}
-		if t.Values = w.values(t.T, n == w.Seconds*2/3 && i == 1); i == 0 {
+		spike := n == w.Seconds*2/3 && i == 1
+		t.Values = w.values(t.T, spike)
+		if i == 0 {
 			t.Groups = []profile.Activity{{Group: group, Begun: 1, Open: 1, Since: from}}
 		} else if i == w.Hz && !open {
 			t.Groups = []profile.Activity{{Group: group, Wall: step, Busy: step, Since: from, Until: t.T}}
@@ -103,7 +111,8 @@ func (w *writer) second(n int) {
 		}
 	}
 	b := &profile.Batch{Durations: map[string]*profile.Sketch{group: {}}}
-	if b.Durations[group].Add(1e9); n < 1000 {
+	b.Durations[group].Add(1e9)
+	if n < 1000 {
 		b.Phases = map[int]profile.Phase{n: {Name: group, Group: group, StartS: float64(n), EndS: float64(n + 1), Unfinished: open}}
 	}
 	if !w.NoTokens {
@@ -132,6 +141,7 @@ func (w *writer) values(now int64, spike bool) (v profile.Values) {
 	return v
 }
 
+// slow writes the gauge and the cards, which are read once a second.
 func (w *writer) slow(now int64) {
 	load := (1 + math.Sin(float64(now)/1e9/float64(w.Seconds)*9)) / 2
 	w.add(profile.Record{Tick: &profile.Tick{T: now, Source: series.GaugeSource, Values: profile.Values{{Name: w.Name, V: load}}}})
@@ -143,6 +153,7 @@ func (w *writer) slow(now int64) {
 	}
 }
 
+// request adds the request of second n. The one in the middle of the run has a stall.
 func (w *writer) request(b *profile.Batch, n int) {
 	from := int64(n) * 1e9
 	t := &profile.Tally{Requests: profile.Requests{OK: 1}, Wall: 1e9, OutputTokens: 45, DecodeTokens: 44, DecodeTime: 880e6}
@@ -150,9 +161,20 @@ func (w *writer) request(b *profile.Batch, n int) {
 	for i := range int64(44) {
 		t.ITL.Add(20e6 + (i*2-43)*1e5)
 	}
-	if b.Requests, b.Labels = t, map[string]*profile.Tally{w.Name: t}; n < 1000 {
-		b.Listed = []profile.Request{{Start: from, First: from + 120e6, Last: from + 1e9, End: from + 1e9, Chunks: 45, OutputTokens: 45, Outcome: "ok", Label: w.Name}}
-	}
+	b.Requests = t
+	b.Labels = map[string]*profile.Tally{w.Name: t}
+	b.Listed = []profile.Request{{
+		ID:           fmt.Sprint("request-", n),
+		Start:        from,
+		First:        from + 120e6,
+		Last:         from + 1e9,
+		End:          from + 1e9,
+		Chunks:       45,
+		OutputTokens: 45,
+		Outcome:      profile.OutcomeOK,
+		Label:        w.Name,
+		Attrs:        profile.Attrs{}.With("tenant", w.Name),
+	}}
 	if n == w.Seconds/2 {
 		b.Gaps = []profile.Gap{{From: from + 200e6, To: from + 600e6, Usual: 20e6}}
 	}

@@ -158,7 +158,8 @@ func requests(kind string) {
 		case "goroutine leak":
 			go time.Sleep(time.Hour)
 		case "cache":
-			if garbageSink = fill(); i < 90 {
+			garbageSink = fill()
+			if i < 90 {
 				kept = append(kept, fill())
 			}
 		case "sawtooth":
@@ -173,7 +174,8 @@ func stall(kind string) {
 	n := 0
 	decode(900*time.Millisecond, func() {
 		time.Sleep(5 * time.Millisecond)
-		if n++; n != 40 {
+		n++
+		if n != 40 {
 			return
 		}
 		switch kind {

@@ -128,7 +128,8 @@ func Golden(t testing.TB, path, got string) {
 
 // Diff shows the first line in which two texts differ.
 func Diff(got, want string) string {
-	g, w := strings.Split(got+"\n(end)", "\n"), strings.Split(want+"\n(end)", "\n")
+	g := strings.Split(got+"\n(end)", "\n")
+	w := strings.Split(want+"\n(end)", "\n")
 	for i := range min(len(g), len(w)) {
 		if g[i] != w[i] {
 			return fmt.Sprintf("line %d:\n  got  %s\n  want %s", i+1, g[i], w[i])
@@ -182,7 +183,8 @@ func RerunCommand(t testing.TB, env ...string) *exec.Cmd {
 func Rerun(t testing.TB, cmd *exec.Cmd) {
 	t.Helper()
 	out, err := cmd.CombinedOutput()
-	if t.Logf("%s", out); err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
+	t.Logf("%s", out)
+	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
 		t.Errorf("in a child process: %v", err)
 	}
 }
