@@ -1,4 +1,4 @@
-# Installs the linter, apidiff, the engines and a browser, once, and puts them on
+# Installs the linters, apidiff, the engines and a browser, once, and puts them on
 # PATH. Source it in the repository's root to run the engine tests by hand.
 SCOPE_TOOLS=${SCOPE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/scope-ci}
 
@@ -16,6 +16,7 @@ mkdir -p "$SCOPE_TOOLS/bin"
 conda llama 'llama.cpp=9222=cpu_*'
 conda torch 'python=3.12 pytorch-cpu transformers psutil'
 conda ollama 'ollama=0.24.0=cpu_*'
+conda lint 'ruff=0.16 mypy=2.3 eslint=10.1'
 ln -sf "$SCOPE_TOOLS"/llama/bin/llama-{server,bench} "$SCOPE_TOOLS/ollama/bin/ollama" "$SCOPE_TOOLS/bin"
 if ! command -v perf >/dev/null || ! command -v chromium >/dev/null; then
   apt-get update -qq
