@@ -4,7 +4,6 @@ package gpu
 
 import (
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -16,8 +15,12 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// library is scope's own handle: the package-level one is the host's. It is
-// never shut down, since a call that hung may still be inside it.
+// cardPatience is how long after the first card the others may take to answer.
+const cardPatience = 3 * time.Second
+
+// library returns scope's own handle on NVML. The package-level one belongs to
+// the host program. Ours is never shut down, since a call that hung may still
+// be inside it.
 var library = sync.OnceValues(func() (nvml.Interface, error) {
 	if nvmllink.Static() {
 		return nil, errors.New("a static binary cannot load NVML safely")
@@ -33,28 +36,17 @@ var library = sync.OnceValues(func() (nvml.Interface, error) {
 	}
 })
 
-// explain has its own words: go-nvml's come through a variable that the host's
-// Init and Shutdown rewrite.
-func explain(code nvml.Return) string {
-	switch code {
-	case nvml.ERROR_NOT_SUPPORTED:
-		return "not supported"
-	case nvml.ERROR_NO_PERMISSION:
-		return "no permission"
-	case nvml.ERROR_DRIVER_NOT_LOADED:
-		return "the driver is not loaded"
-	case nvml.ERROR_FUNCTION_NOT_FOUND:
-		return "the driver is too old"
-	case nvml.ERROR_GPU_IS_LOST:
-		return "the card is lost"
-	case nvml.ERROR_LIB_RM_VERSION_MISMATCH:
-		return "the library and the driver differ in version"
-	default:
-		return fmt.Sprintf("NVML error %d", int(code))
-	}
+// An opening is the attempt to open one card. Its goroutine owns the other
+// fields until done is closed.
+type opening struct {
+	done <-chan struct{}
+	card *nvmlDevice
+	// instances are the card's MIG instances.
+	instances []Device
+	code      nvml.Return
 }
 
-func (s *Set) openNVML(opts Options) (devices []Device, err error) {
+func (s *Set) openNVML(opts Options) ([]Device, error) {
 	lib, err := library()
 	if err != nil {
 		return nil, err
@@ -63,33 +55,23 @@ func (s *Set) openNVML(opts Options) (devices []Device, err error) {
 	if code != nvml.SUCCESS {
 		return nil, errors.New("NVML cannot list cards: " + explain(code))
 	}
-	driver, _ := lib.SystemGetDriverVersion()
-	s.listed = count
-	// Each card is described apart, so that one that hangs costs only itself.
-	found, codes := make([][]Device, count), make([]nvml.Return, count)
-	done, answered := make([]<-chan struct{}, count), make(chan struct{}, count)
-	for i := range count {
-		done[i] = guard.Go("", func(string) { codes[i] = nvml.ERROR_UNKNOWN }, func() {
-			defer func() { answered <- struct{}{} }()
-			found[i], codes[i] = openCard(lib, profile.Device{Index: i, Driver: text.Clip(driver, 64)}, opts)
-		})
-	}
-	if count > 0 {
-		<-answered
-	}
-	guard.Wait(cardPatience, done...)
-	for i := range count {
-		why := "it does not answer"
+	s.nvidiaCount = count
+
+	var devices []Device
+	for i, o := range openCards(lib, count, opts) {
 		select {
-		case <-done[i]:
-			if why = explain(codes[i]); codes[i] == nvml.SUCCESS {
-				devices = append(devices, found[i]...)
-				s.closers = append(s.closers, found[i][0].(*nvmlDevice).gpm.free)
-				continue
-			}
+		case <-o.done:
 		default:
+			s.note("GPU %d is not measured: it does not answer", i)
+			continue
 		}
-		s.Notes = append(s.Notes, fmt.Sprintf("GPU %d is not measured: %s", i, why))
+		if o.code != nvml.SUCCESS {
+			s.note("GPU %d is not measured: %s", i, explain(o.code))
+			continue
+		}
+		devices = append(devices, o.card)
+		devices = append(devices, o.instances...)
+		s.closers = append(s.closers, o.card.gpm.free)
 	}
 	if len(devices) == 0 {
 		return nil, errNoCards
@@ -97,70 +79,142 @@ func (s *Set) openNVML(opts Options) (devices []Device, err error) {
 	return devices, nil
 }
 
-// cardPatience is how long after the first card the others may take to answer.
-const cardPatience = 3 * time.Second
-
-// openCard returns a card, then its MIG instances.
-func openCard(lib nvml.Interface, info profile.Device, opts Options) ([]Device, nvml.Return) {
-	handle, code := lib.DeviceGetHandleByIndex(info.Index)
-	if code != nvml.SUCCESS {
-		return nil, code
+// openCards opens each card on a goroutine of its own, so that one that hangs
+// costs only itself. Some openings may still be under way when it returns.
+func openCards(lib nvml.Interface, count int, opts Options) []*opening {
+	if count == 0 {
+		return nil
 	}
-	card, code := newNVMLDevice(lib, handle, info, opts)
-	if code != nvml.SUCCESS {
-		return nil, code
+	driver, _ := lib.SystemGetDriverVersion() // It is only for show.
+	answered := make(chan struct{}, count)
+	var openings []*opening
+	var allDone []<-chan struct{}
+	for i := range count {
+		o := &opening{}
+		onPanic := func(string) { o.code = nvml.ERROR_UNKNOWN }
+		o.done = guard.Go("opening a card", onPanic, func() {
+			defer func() { answered <- struct{}{} }()
+			o.open(lib, profile.Device{Index: i, Driver: text.Clip(driver, maxText)}, opts)
+		})
+		openings = append(openings, o)
+		allDone = append(allDone, o.done)
 	}
-	card.describeCard()
-	return append([]Device{card}, card.instances(opts)...), nvml.SUCCESS
+	// A driver that is not kept loaded can take long to wake, so the first
+	// card has no deadline.
+	<-answered
+	guard.Wait(cardPatience, allDone...)
+	return openings
 }
 
+func (o *opening) open(lib nvml.Interface, info profile.Device, opts Options) {
+	handle, code := lib.DeviceGetHandleByIndex(info.Index)
+	if code != nvml.SUCCESS {
+		o.code = code
+		return
+	}
+	o.card, o.code = newNVMLDevice(lib, handle, info, opts)
+	if o.code == nvml.SUCCESS {
+		o.card.describeCard()
+		o.instances = o.card.instances(opts)
+	}
+}
+
+// newNVMLDevice describes what a card and a MIG instance both have.
 func newNVMLDevice(lib nvml.Interface, handle nvml.Device, info profile.Device, opts Options) (*nvmlDevice, nvml.Return) {
 	uuid, code := handle.GetUUID()
 	if code != nvml.SUCCESS {
 		return nil, code
 	}
-	name, _ := handle.GetName()
-	info.UUID, info.Name, info.Backend = text.Clip(uuid, 128), text.Clip(name, 128), "nvml"
+	name, _ := handle.GetName() // A card is of use without one.
+	info.UUID = text.Clip(uuid, maxText)
+	info.Name = text.Clip(name, maxText)
+	info.Backend = "nvml"
 	d := &nvmlDevice{lib: lib, handle: handle, info: info, owns: opts.Owns}
-	// The first version counts the driver's reserve as used. Mixing the two
-	// would show that as a jump, so the choice is made once.
-	var total uint64
-	if m, code := handle.GetMemoryInfo_v2(); code == nvml.SUCCESS {
-		d.memoryV2, total = true, m.Total
-	} else if m, code := handle.GetMemoryInfo(); code == nvml.SUCCESS {
-		total = m.Total
-	}
-	if total > 0 {
-		d.info.MemoryTotalBytes = ptr(int64(total))
-	}
+	d.describeMemory()
 	return d, nvml.SUCCESS
 }
 
-func (d *nvmlDevice) describeCard() {
-	if mw, code := d.handle.GetEnforcedPowerLimit(); code == nvml.SUCCESS && mw > 0 {
-		d.info.PowerLimitW = ptr(float64(mw) / 1e3)
+// describeMemory finds the memory's size, and picks the call that will read it.
+// The first version of the call counts the driver's reserve as used, and the
+// second does not. Mixing them would show as a jump, so the choice is made once.
+func (d *nvmlDevice) describeMemory() {
+	d.info.Integrated = isOneOf(d.info.Name, integratedChips)
+	if m, code := d.handle.GetMemoryInfo_v2(); code == nvml.SUCCESS && m.Total > 0 {
+		d.hasMemoryV2 = true
+		d.info.MemoryTotalBytes = ptr(int64(m.Total))
+		if m.Reserved < m.Total {
+			d.info.MemoryReservedBytes = ptr(int64(m.Reserved))
+		}
+		return
 	}
-	mhz, clockCode := d.handle.GetMaxClockInfo(nvml.CLOCK_MEM)
-	if bits, code := d.handle.GetMemoryBusWidth(); code == nvml.SUCCESS && clockCode == nvml.SUCCESS && bits > 0 && mhz > 0 {
-		d.info.BandwidthBytesPerS = ptr(2 * float64(mhz) * 1e6 * float64(bits) / 8)
-	}
-	if lanes, code := d.handle.GetMaxPcieLinkWidth(); code == nvml.SUCCESS && lanes > 0 {
-		d.info.PCIeLanes = ptr(int64(lanes))
+	switch m, code := d.handle.GetMemoryInfo(); {
+	case code == nvml.SUCCESS && m.Total > 0:
+		d.info.MemoryTotalBytes = ptr(int64(m.Total))
+	case code == nvml.SUCCESS || code == nvml.ERROR_NOT_SUPPORTED:
+		d.info.Integrated = true // It has no memory of its own.
 	}
 }
 
-// instances returns the card's MIG instances. Their slots can have gaps.
-func (d *nvmlDevice) instances(opts Options) (devices []Device) {
-	if mode, _, code := d.handle.GetMigMode(); code != nvml.SUCCESS || mode != nvml.DEVICE_MIG_ENABLE {
+// describeCard adds the facts that only a whole card has. Each is optional.
+func (d *nvmlDevice) describeCard() {
+	if milliwatts, code := d.handle.GetEnforcedPowerLimit(); code == nvml.SUCCESS && milliwatts > 0 {
+		d.info.PowerLimitW = ptr(float64(milliwatts) / 1e3)
+	}
+	mhz, clockCode := d.handle.GetMaxClockInfo(nvml.CLOCK_MEM)
+	bits, busCode := d.handle.GetMemoryBusWidth()
+	if clockCode == nvml.SUCCESS && busCode == nvml.SUCCESS && mhz > 0 && bits > 0 {
+		// Memory moves data twice in each cycle of its clock.
+		d.info.BandwidthBytesPerS = ptr(2 * float64(mhz) * 1e6 * float64(bits) / 8)
+	}
+	d.usesPCIe = d.isInSlot()
+	if lanes, code := d.handle.GetMaxPcieLinkWidth(); d.usesPCIe && code == nvml.SUCCESS && lanes > 0 {
+		d.info.PCIeLanes = ptr(int64(lanes))
+	}
+	d.info.InUse = d.isInUse()
+}
+
+// isInSlot reports whether the card's data travels over PCIe. The others still
+// answer questions about their link, with a placeholder of one lane.
+func (d *nvmlDevice) isInSlot() bool {
+	if d.info.Integrated || isOneOf(d.info.Name, superchips) {
+		return false
+	}
+	if bus, code := d.handle.GetBusType(); code == nvml.SUCCESS && bus == nvml.BUS_TYPE_FPCI {
+		return false
+	}
+	// C2C is NVLink from chip to chip, between the CPU and the GPU.
+	c2c, code := d.handle.GetC2cModeInfoV().V1()
+	return code != nvml.SUCCESS || c2c.IsC2cEnabled == 0
+}
+
+// isInUse reports whether the card drives a display, draws, or is at work.
+func (d *nvmlDevice) isInUse() bool {
+	if state, code := d.handle.GetDisplayActive(); code == nvml.SUCCESS && state == nvml.FEATURE_ENABLED {
+		return true
+	}
+	if drawing, code := d.handle.GetGraphicsRunningProcesses(); code == nvml.SUCCESS && len(drawing) > 0 {
+		return true
+	}
+	rates, code := d.handle.GetUtilizationRates()
+	return code == nvml.SUCCESS && rates.Gpu > 0
+}
+
+// instances returns the card's MIG instances.
+func (d *nvmlDevice) instances(opts Options) []Device {
+	mode, _, code := d.handle.GetMigMode()
+	if code != nvml.SUCCESS || mode != nvml.DEVICE_MIG_ENABLE {
 		return nil
 	}
-	slots, _ := d.handle.GetMaxMigDeviceCount()
+	var devices []Device
+	slots, _ := d.handle.GetMaxMigDeviceCount() // It is 0 on failure.
 	for i := range slots {
-		if handle, code := d.handle.GetMigDeviceHandleByIndex(i); code == nvml.SUCCESS {
-			info := profile.Device{Index: d.info.Index, Driver: d.info.Driver, Parent: d.info.UUID}
-			if instance, code := newNVMLDevice(d.lib, handle, info, opts); code == nvml.SUCCESS {
-				devices = append(devices, instance)
-			}
+		handle, code := d.handle.GetMigDeviceHandleByIndex(i)
+		if code != nvml.SUCCESS {
+			continue // Slots can be empty.
+		}
+		info := profile.Device{Index: d.info.Index, Driver: d.info.Driver, Parent: d.info.UUID}
+		if instance, code := newNVMLDevice(d.lib, handle, info, opts); code == nvml.SUCCESS {
+			devices = append(devices, instance)
 		}
 	}
 	return devices

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -19,86 +20,145 @@ import (
 )
 
 const (
-	smiPeriod = "100" // ms
+	// smiPeriodMS is how often nvidia-smi prints a row for each card.
+	smiPeriodMS = "100"
 	// smiPatience is how long nvidia-smi may take to print its first row.
 	smiPatience = 30 * time.Second
-	// smiRound is longer than any pause between the rows of one round.
-	smiRound = 250 * time.Millisecond
-	maxCards = 64
+	// smiPause is longer than any pause between the rows of one round.
+	smiPause = 250 * time.Millisecond
+	// smiRowAge is how long before its arrival a row is taken to have been read.
+	// It keeps the row from counting toward a phase that began since.
+	smiRowAge = 50 * time.Millisecond
+	// smiExitWait is how long a killed nvidia-smi is waited for. One that is
+	// stuck in the driver is reaped later.
+	smiExitWait = 100 * time.Millisecond
+	maxSMICards = 64
 )
 
-// An smi is one nvidia-smi that prints a row for each card, again and again.
-// Launching one for each reading would take most of a second.
+var errSilent = errors.New("it printed nothing for 30 s")
+
+// An smi is one nvidia-smi process that prints a row for each card, again and
+// again. Launching one for each reading would take most of a second.
 type smi struct {
 	fields []string
 	cmd    *exec.Cmd
-	row    chan struct{} // a row was read
-	round  chan struct{} // closed when a card has come round again
-	done   <-chan struct{}
+	// rows tells discover of each row: true if it was a new card's.
+	rows chan bool
+	// done is closed when the process has ended.
+	done <-chan struct{}
 
-	mu      sync.Mutex
-	cards   []*smiCard
-	rounded bool
-	message string // its last line that was not a row
-	ended   error
-	told    bool
+	mu    sync.Mutex
+	cards []*smiCard
+	// message is what it printed after its last row, which may say why it ended.
+	message string
+	// ended is why it ended, and nil while it runs.
+	ended     error
+	toldEnded bool
 }
 
+// An smiCard holds one card's latest row until it is read. The fields that
+// change are guarded by the smi's mutex.
 type smiCard struct {
-	smi    *smi
-	info   profile.Device
-	values profile.Values // not yet read
-	at     time.Time
+	smi  *smi
+	info profile.Device
+
+	values profile.Values
+	readAt time.Time
 	notes  []string
 }
 
-func (s *Set) openSMI() (devices []Device, err error) {
+func (s *Set) openSMI() ([]Device, error) {
 	path, err := exec.LookPath("nvidia-smi")
 	if err != nil {
 		return nil, errors.New("nvidia-smi is not on PATH")
 	}
-	// One field that the driver does not know fails the whole query.
-	for _, fields := range [][]string{smiFields, smiCoreFields} {
-		p := &smi{fields: fields, row: make(chan struct{}, 1), round: make(chan struct{})}
-		if err = p.start(path); err != nil {
-			break
-		}
-		if devices, err = p.discover(); err == nil {
-			s.closers = append(s.closers, p.stop)
-			return devices, nil
-		}
-		if p.stop(); errors.Is(err, errSilent) {
-			break
-		}
+	devices, err := s.querySMI(path, smiFields)
+	if err != nil && !errors.Is(err, errSilent) {
+		// One field that the driver does not know fails the whole query.
+		devices, err = s.querySMI(path, smiCoreFields)
 	}
-	return nil, fmt.Errorf("nvidia-smi failed: %w", err)
+	if err != nil {
+		return nil, fmt.Errorf("nvidia-smi failed: %w", err)
+	}
+	return devices, nil
+}
+
+// querySMI starts nvidia-smi, and leaves it running if it lists any card.
+func (s *Set) querySMI(path string, fields []string) ([]Device, error) {
+	p := &smi{fields: fields, rows: make(chan bool, maxSMICards+1)}
+	if err := p.start(path); err != nil {
+		return nil, err
+	}
+	p.discover()
+
+	p.mu.Lock()
+	devices := asDevices(p.cards)
+	ended := p.ended
+	p.mu.Unlock()
+
+	if devices == nil {
+		p.stop()
+		return nil, cmp.Or(ended, errSilent)
+	}
+	s.closers = append(s.closers, p.stop)
+	return devices, nil
 }
 
 func (p *smi) start(path string) error {
-	p.cmd = exec.Command(path, "--query-gpu="+strings.Join(p.fields, ","), "--format=csv,noheader,nounits", "-lms", smiPeriod)
+	p.cmd = exec.Command(path, "--query-gpu="+strings.Join(p.fields, ","), "--format=csv,noheader,nounits", "-lms", smiPeriodMS)
 	p.cmd.SysProcAttr = dieWithParent()
 	out, err := p.cmd.StdoutPipe()
 	if err != nil {
 		return err
 	}
 	p.cmd.Stderr = p.cmd.Stdout
+
 	started := make(chan error, 1)
-	p.done = guard.Go("reading nvidia-smi", func(note string) { p.end(errors.New(note)) }, func() {
-		// The child dies with the thread that started it, so that must outlive it.
+	onPanic := func(note string) { p.end(errors.New(note)) }
+	p.done = guard.Go("reading nvidia-smi", onPanic, func() {
+		// Linux kills the child when the thread that started it ends, so this
+		// goroutine keeps that thread for as long as the child runs.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		forget, err := procfs.StartHelper(p.cmd)
-		if started <- err; err != nil {
-			return
+		started <- err
+		if err == nil {
+			defer forget()
+			p.follow(out)
 		}
-		defer forget()
-		for lines := bufio.NewScanner(out); lines.Scan(); {
-			p.take(lines.Text())
-		}
-		kill(p.cmd.Process) // in case it only closed its output, or wrote an endless line
-		p.end(p.cmd.Wait())
 	})
 	return <-started
+}
+
+// follow takes the process's output until it ends.
+func (p *smi) follow(out io.Reader) {
+	lines := bufio.NewScanner(out)
+	for lines.Scan() {
+		p.take(lines.Text())
+	}
+	// It may only have closed its output, or written an endless line.
+	kill(p.cmd.Process)
+	p.end(p.cmd.Wait())
+}
+
+// discover waits until each card has had one row, which is when a card comes
+// round again or the rows pause.
+func (p *smi) discover() {
+	timer := time.NewTimer(smiPatience)
+	defer timer.Stop()
+	for {
+		select {
+		case isNewCard := <-p.rows:
+			if !isNewCard {
+				return
+			}
+			timer.Reset(smiPause)
+		case <-p.done:
+			return
+		case <-timer.C:
+			return
+		}
+	}
 }
 
 func (p *smi) stop() {
@@ -106,93 +166,82 @@ func (p *smi) stop() {
 	case <-p.done:
 	default:
 		kill(p.cmd.Process)
-		guard.Wait(100*time.Millisecond, p.done) // one stuck in the driver is reaped later
+		guard.Wait(smiExitWait, p.done)
 	}
 }
 
+// end records why the process ended. Its own last words are the best reason.
 func (p *smi) end(err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.ended = errors.New("it exited"); p.message != "" {
+	switch {
+	case p.message != "":
 		p.ended = errors.New(p.message)
-	} else if err != nil {
+	case err != nil:
 		p.ended = err
+	default:
+		p.ended = errors.New("it exited")
 	}
 }
 
+// take handles one line of output.
 func (p *smi) take(line string) {
-	info, values, missing, ok := parseSMIRow(p.fields, line)
+	row := parseSMIRow(p.fields, line)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !ok {
-		if line = strings.TrimSpace(line); line != "" {
-			p.message = text.Clip(line, 200)
+	if row == nil {
+		if message := strings.TrimSpace(line); message != "" {
+			p.message = text.Clip(message, 200)
 		}
 		return
 	}
-	i := slices.IndexFunc(p.cards, func(c *smiCard) bool { return c.info.UUID == info.UUID })
-	switch {
-	case i >= 0 && !p.rounded:
-		p.rounded = true
-		close(p.round)
-	case i < 0 && len(p.cards) == maxCards:
-		return
-	case i < 0:
-		i, p.cards = len(p.cards), append(p.cards, &smiCard{smi: p, info: info})
-		if len(missing) > 0 {
-			p.cards[i].notes = []string{fmt.Sprintf("nvidia-smi has no figure on %s for %s", info.Name, strings.Join(missing, ", "))}
+	p.message = ""
+
+	values, missing := row.values()
+	i := slices.IndexFunc(p.cards, func(c *smiCard) bool { return c.info.UUID == row["uuid"] })
+	isNewCard := i < 0
+	if isNewCard {
+		if len(p.cards) == maxSMICards {
+			return
 		}
+		i = len(p.cards)
+		p.cards = append(p.cards, p.newCard(row, missing))
 	}
-	// A row was read some time before it arrives, and must not count toward a phase that began since.
-	const age = 50 * time.Millisecond
-	p.cards[i].values, p.cards[i].at, p.message = values, time.Now().Add(-age), ""
+	p.cards[i].values = values
+	p.cards[i].readAt = time.Now().Add(-smiRowAge)
+
+	// Nobody listens once the cards are known, and then the channel stays full.
 	select {
-	case p.row <- struct{}{}:
+	case p.rows <- isNewCard:
 	default:
 	}
 }
 
-var errSilent = errors.New("it printed nothing for 30 s")
-
-// discover waits for one row of each card.
-func (p *smi) discover() (devices []Device, err error) {
-	timer := time.NewTimer(smiPatience)
-	defer timer.Stop()
-	for waiting := true; waiting; {
-		waiting = false
-		select {
-		case <-p.row:
-			waiting = true
-			timer.Reset(smiRound)
-		case <-p.round:
-		case <-p.done:
-		case <-timer.C:
-		}
+func (p *smi) newCard(row smiRow, missing []string) *smiCard {
+	card := &smiCard{smi: p, info: row.describe()}
+	if len(missing) > 0 {
+		card.notes = []string{fmt.Sprintf("nvidia-smi has no figure on %s for %s", card.info.Name, strings.Join(missing, ", "))}
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, c := range p.cards {
-		devices = append(devices, c)
-	}
-	if devices == nil {
-		return nil, cmp.Or(p.ended, errSilent)
-	}
-	return devices, nil
+	return card
 }
 
 func (c *smiCard) Info() profile.Device { return c.info }
 
 func (c *smiCard) Lanes() []Lane { return []Lane{Fast} }
 
-// Read gives each row once, so a silent nvidia-smi leaves a gap and not a stale value.
+// Read gives each row once, so that a silent nvidia-smi leaves a gap and not a
+// stale value.
 func (c *smiCard) Read(_ Lane, r *Reading) {
 	p := c.smi
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	r.From, r.Values, r.Notes = c.at, append(r.Values, c.values...), append(r.Notes, c.notes...)
-	c.values, c.notes = nil, nil
-	if p.ended != nil && !p.told {
-		p.told = true
-		r.Notes = append(r.Notes, fmt.Sprintf("nvidia-smi ended during the run (%v); GPU figures end there", p.ended))
+	r.From = c.readAt
+	r.Values = append(r.Values, c.values...)
+	r.Notes = append(r.Notes, c.notes...)
+	c.values = nil
+	c.notes = nil
+	if p.ended != nil && !p.toldEnded {
+		p.toldEnded = true
+		r.note(fmt.Sprintf("nvidia-smi ended during the run (%v); GPU figures end there", p.ended))
 	}
 }

@@ -10,4 +10,4 @@ import (
 // dieWithParent has nothing to ask for here. An orphan ends at its next write.
 func dieWithParent() *syscall.SysProcAttr { return nil }
 
-func kill(p *os.Process) { _ = p.Kill() } // it may have ended already
+func kill(p *os.Process) { _ = p.Kill() } // It may have ended already.

@@ -1,4 +1,5 @@
-// Package nvmllink makes it safe to import go-nvml.
+// Package nvmllink makes it safe to import go-nvml, NVIDIA's Go binding of its
+// management library. Package gpu imports the two together.
 //
 // go-nvml leaves some 400 C symbols for the dynamic loader to bind when first
 // called. A program that binds at start-up (-z now, plugin, c-shared) then

@@ -7,8 +7,8 @@
 #include <stdint.h>
 #include <string.h>
 
-// Hidden, so that dlsym finds the driver's function and not ours. Weak, so
-// that a definition of the host's own wins.
+// Our definitions are hidden, so that dlsym finds the driver's function and not
+// ours. They are weak, so that a definition of the host program's own wins.
 #define LOCAL __attribute__((weak, visibility("hidden")))
 
 enum { FUNCTION_NOT_FOUND = 13 };
@@ -18,7 +18,8 @@ enum { FUNCTION_NOT_FOUND = 13 };
 #define PARAMS uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, uintptr_t f, uintptr_t g, uintptr_t h
 #define ARGS a, b, c, d, e, f, g, h
 
-// Nothing is cached, since the host may unload the library.
+// find returns the driver's function of that name, or NULL. Nothing is cached,
+// since the host program may unload the library.
 static void *find(const char *name) {
 	void *fn = dlsym(RTLD_DEFAULT, name);
 	if (fn == NULL) {
@@ -27,7 +28,7 @@ static void *find(const char *name) {
 		int flags = strncmp(name, "nvmlInit", 8) == 0 ? RTLD_GLOBAL : RTLD_NOLOAD;
 		void *lib = dlopen("libnvidia-ml.so.1", RTLD_LAZY | flags);
 		fn = lib ? dlsym(lib, name) : NULL;
-		dlerror(); // leave no message for the host to find
+		dlerror(); // This clears the message, so that the host program does not find it.
 	}
 	return fn;
 }
@@ -40,12 +41,14 @@ static __attribute__((noinline)) int forward(PARAMS, const char *name) {
 #define FORWARD(name) LOCAL int name(PARAMS) { return forward(ARGS, #name); }
 #include "symbols.h"
 
+// This is the one function that returns a string in place of a code.
 LOCAL const char *nvmlErrorString(int code) {
 	const char *(*fn)(int) = (const char *(*)(int))find("nvmlErrorString");
 	return fn ? fn(code) : "NVML is not loaded";
 }
 
-// The first object is the program, and only a dynamic one names its loader.
+// names_loader looks at the first loaded object, which is the program itself.
+// Only a dynamically linked program names a loader.
 static int names_loader(struct dl_phdr_info *info, size_t size, void *found) {
 	(void)size;
 	for (int i = 0; i < info->dlpi_phnum; i++) {
@@ -58,4 +61,20 @@ LOCAL int scope_is_static(void) {
 	int dynamic = 0;
 	dl_iterate_phdr(names_loader, &dynamic);
 	return !dynamic;
+}
+
+// scope_supports_gpm is the C side of SupportsGPM. The struct is nvmlGpmSupport_t.
+LOCAL int scope_supports_gpm(unsigned index, unsigned *supported) {
+	struct {
+		unsigned version;
+		unsigned supported;
+	} answer = {.version = 1};
+	uintptr_t device = 0;
+
+	int code = forward(index, (uintptr_t)&device, 0, 0, 0, 0, 0, 0, "nvmlDeviceGetHandleByIndex_v2");
+	if (code == 0) {
+		code = forward(device, (uintptr_t)&answer, 0, 0, 0, 0, 0, 0, "nvmlGpmQueryDeviceSupport");
+	}
+	*supported = answer.supported;
+	return code;
 }
