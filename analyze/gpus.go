@@ -2,67 +2,112 @@ package analyze
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/profile"
 )
 
-// Times are in nanoseconds.
+// These times are in nanoseconds.
 const (
-	// A card's energy counter moves in steps of up to 100 ms, so over less than
-	// minCounted its power gauge is the better source.
+	// minCounted is the least time for which a card's energy counter is used. It
+	// moves in steps of up to 100 ms, so below that the power gauge is better.
 	minCounted = 1e9
-	// minPerToken is the least time for which energy is checked and divided by tokens.
+	// minPerToken is the least time for which energy is divided by tokens.
 	minPerToken = 2e9
-	// The counter and the power gauge agree if their ratio is within these.
-	minAgreement, maxAgreement = 0.75, 1.33
+	// minSampled is the least time for which samples of a rate give an amount.
+	minSampled = 0.5e9
 	// lateBaseline is how long after the first phase began a first reading can
 	// still stand for the time before it.
 	lateBaseline = 0.05e9
+	// slowPeriod is a little more than the time between a slow lane's readings.
+	slowPeriod = 0.6e9
 )
 
-func (f *Fold) gpus(g *group, tokens *int64) (out []profile.GPU) {
+// The energy counter and the power gauge agree if their ratio is within these.
+const (
+	minAgreement = 0.75
+	maxAgreement = 1.33
+)
+
+// gpus returns a group's figures for each card that was read while it was open.
+// The tokens are those that the group's energy is divided by, if any.
+func (f *Fold) gpus(g *group, tokens *int64) []profile.GPU {
+	var cards []profile.GPU
 	for _, d := range f.Devices {
-		v := view{f, g, series.GPUPrefix + d.UUID}
-		card := profile.GPU{
-			MemoryPeakBytes:        whole(v.peak(series.Memory)),
-			MemoryRiseBytes:        whole(v.overBaseline(series.Memory)),
-			MemoryEndBytes:         whole(v.last(series.Memory)),
-			ProcessMemoryPeakBytes: whole(v.peak(series.ProcessMemory)),
-			ProcessMemoryEndBytes:  whole(v.last(series.ProcessMemory)),
-			OtherProcessesPeak:     whole(v.peak(series.OtherProcesses)),
-			SystemMemoryPeakBytes:  whole(v.peak(series.SystemMemory)),
-			UtilizationMean:        v.settled(series.Utilization),
-			SMActivityMean:         share(v.ownRate(series.SMActivity)),
-			TensorActivityMean:     share(v.ownRate(series.TensorActivity)),
-			DRAMActivityMean:       share(v.ownRate(series.DRAMActivity)),
-			PowerMeanW:             cmp.Or(v.mean(series.Power), v.settled(series.MeanPower)),
-			PowerPeakW:             cmp.Or(v.peak(series.Power), v.peak(series.MeanPower)),
-			SMClockMeanMHz:         v.mean(series.SMClock),
-			MemoryClockMeanMHz:     v.mean(series.MemoryClock),
-			TemperaturePeakC:       v.peak(series.Temperature),
-			Throttle: profile.Throttle{
-				PowerCapShare: v.mean(series.PowerCapped),
-				ThermalShare:  v.mean(series.Overheated),
-				HardwareShare: v.mean(series.Braked),
-			},
-			PCIeReceivedBytes:   whole(v.integral(series.PCIeReceived)),
-			PCIeSentBytes:       whole(v.integral(series.PCIeSent)),
-			PCIeLanesBusy:       whole(v.peak(series.PCIeLanes)),
-			NVLinkReceivedBytes: whole(v.amount(series.NVLinkReceived)),
-			NVLinkSentBytes:     whole(v.amount(series.NVLinkSent)),
-		}
-		v.addEnergy(&card, tokens)
+		v := view{f: f, g: g, source: series.GPUPrefix + d.UUID}
+		var card profile.GPU
+		fill(v, series.GPU, &card)
+		v.deriveCardMemory(&card)
+		v.deriveActivity(&card)
+		v.deriveEnergy(&card, tokens)
 		if card != (profile.GPU{}) {
 			card.UUID = d.UUID
-			out = append(out, card)
+			cards = append(cards, card)
 		}
 	}
-	return out
+	return cards
 }
 
-// overBaseline is the peak less the run's first reading, unless that came too
-// late to be a baseline.
+func (v view) deriveCardMemory(card *profile.GPU) {
+	card.MemoryRiseBytes = whole(v.overBaseline(series.Memory))
+
+	// Older recordings hold a size of 0 where the driver listed our process
+	// without its size. Then 0 is all that they hold.
+	wholeRun := view{f: v.f, g: v.f.Groups[0], source: v.source}
+	if peak := wholeRun.peak(series.ProcessMemory); peak != nil && *peak == 0 {
+		card.ProcessMemoryPeakBytes = nil
+		card.ProcessMemoryEndBytes = nil
+	}
+}
+
+func (v view) deriveActivity(card *profile.GPU) {
+	card.UtilizationMean = v.settled(series.Utilization)
+	card.SMActivityMean = share(v.ownRate(series.SMActivity))
+	card.TensorActivityMean = share(v.ownRate(series.TensorActivity))
+	card.DRAMActivityMean = share(v.ownRate(series.DRAMActivity))
+	card.PCIeReceivedBytes = whole(v.integral(series.PCIeReceived))
+	card.PCIeSentBytes = whole(v.integral(series.PCIeSent))
+}
+
+// deriveEnergy has two sources: the card's own counter, and its mean power times
+// the group's time. It prefers the counter, and checks one against the other.
+func (v view) deriveEnergy(card *profile.GPU, tokens *int64) {
+	card.PowerMeanW = cmp.Or(v.mean(series.Power), v.settled(series.MeanPower))
+	card.PowerPeakW = cmp.Or(v.peak(series.Power), v.peak(series.MeanPower))
+
+	wall := float64(v.g.Wall)
+	var counted, gauged *float64
+	if wall >= minCounted && v.sharp(series.GPUEnergy) && v.readToTheEnd(series.GPUEnergy) {
+		counted = scaled(v.ownRate(series.GPUEnergy), wall)
+	}
+	if v.readToTheEnd(series.Power) || v.readToTheEnd(series.MeanPower) {
+		gauged = scaled(card.PowerMeanW, wall/1e9)
+	}
+
+	ratio := over(counted, gauged)
+	switch {
+	case ratio != nil && (*ratio < minAgreement || *ratio > maxAgreement):
+		// There is no telling which of the two is right.
+	case counted != nil:
+		card.EnergyJ = counted
+		card.EnergySource = "counter"
+	case gauged != nil:
+		card.EnergyJ = gauged
+		card.EnergySource = "power"
+	}
+
+	if wall < minPerToken {
+		return
+	}
+	card.EnergyCounterRatio = ratio
+	if tokens != nil {
+		card.JoulesPerToken = over(card.EnergyJ, ptr(float64(*tokens)))
+	}
+}
+
+// overBaseline returns a gauge's peak less the run's first reading of it. It is
+// nil if that reading came after the work had begun.
 func (v view) overBaseline(name string) *float64 {
 	peak := v.peak(name)
 	if peak == nil {
@@ -75,47 +120,50 @@ func (v view) overBaseline(name string) *float64 {
 	return ptr(max(*peak-s.First, 0))
 }
 
-// readToTheEnd reports whether a series lasted as long as the group, as that of
-// a lost card does not. A live run's last reading can be one period old.
+// readToTheEnd reports whether a series lasted as long as the group. That of a
+// lost card does not, and scaling it up to the whole time would be a guess.
 func (v view) readToTheEnd(name string) bool {
-	return float64(v.g.Wall-v.cell(name).Mark) <= max(0.05*float64(v.g.Wall), min(0.25*float64(v.g.Wall), 0.6e9))
+	wall := float64(v.g.Wall)
+	unread := wall - float64(v.cell(name).Mark)
+	// The last reading of a live run can be one period old. That is allowed,
+	// unless it is over a quarter of the group's time.
+	oneReading := min(slowPeriod, 0.25*wall)
+	return unread <= max(0.05*wall, oneReading)
 }
 
-// ownRate is a counter's rate, where its rise is the group's own.
+// ownRate returns a counter's rise in each nanosecond, if the rise is the group's own.
 func (v view) ownRate(name string) *float64 {
 	return over(v.estimate(name), ptr(v.cell(name).covered()))
 }
 
-// integral turns a gauge of a rate, sampled now and then, into an amount.
+// integral turns a rate per second, which is sampled now and then, into an amount.
 func (v view) integral(name string) *float64 {
-	if v.cell(name).Time < minCounted/2 || !v.readToTheEnd(name) {
+	if v.cell(name).Time < minSampled || !v.readToTheEnd(name) {
 		return nil
 	}
 	return scaled(v.mean(name), float64(v.g.Wall)/1e9)
 }
 
-func (v view) addEnergy(card *profile.GPU, tokens *int64) {
-	wall := float64(v.g.Wall)
-	var counted, gauged *float64
-	if wall >= minCounted && v.sharp(series.Energy) && v.readToTheEnd(series.Energy) {
-		counted = scaled(v.ownRate(series.Energy), wall)
+// cardCaveats returns the notes that explain a run's missing GPU figures.
+func cardCaveats(run *profile.Run) []string {
+	var notes []string
+	anyCard := func(is func(profile.GPU) bool) bool { return slices.ContainsFunc(run.Total.GPUs, is) }
+	sized := func(c profile.GPU) bool { return c.ProcessMemoryPeakBytes != nil }
+	listedWithoutSize := func(c profile.GPU) bool {
+		return c.OwnProcessesPeak != nil && *c.OwnProcessesPeak > 0 && !sized(c)
 	}
-	if v.readToTheEnd(series.Power) || v.readToTheEnd(series.MeanPower) {
-		gauged = scaled(card.PowerMeanW, wall/1e9)
-	}
-	ratio := over(counted, gauged)
-	agree := ratio == nil || (*ratio >= minAgreement && *ratio <= maxAgreement)
-	if wall >= minPerToken {
-		card.EnergyCounterRatio = ratio
-	}
+	// Only NVML lists processes.
+	usesNVML := slices.ContainsFunc(run.Devices, func(d profile.Device) bool { return d.Backend == "nvml" })
+
+	const unknown = "this process's own GPU memory is not known: "
 	switch {
-	case !agree: // there is no telling which is right
-	case counted != nil:
-		card.EnergyJ, card.EnergySource = counted, "counter"
-	case gauged != nil:
-		card.EnergyJ, card.EnergySource = gauged, "power"
+	case anyCard(listedWithoutSize):
+		notes = append(notes, unknown+"the driver listed the process without a size, as some do in a container")
+	case usesNVML && !anyCard(sized):
+		notes = append(notes, unknown+"the driver listed none for it (in a container it may list the host's PIDs)")
 	}
-	if tokens != nil && wall >= minPerToken {
-		card.JoulesPerToken = over(card.EnergyJ, ptr(float64(*tokens)))
+	if anyCard(func(c profile.GPU) bool { return c.MemoryPeakBytes != nil && c.MemoryRiseBytes == nil }) {
+		notes = append(notes, "the rise in GPU memory is not known: the driver first answered after work had begun")
 	}
+	return notes
 }
