@@ -1,20 +1,67 @@
 package analyze
 
 import (
-	"math"
-	"math/bits"
+	"cmp"
+	"slices"
 
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/series/tallies"
 	"github.com/scope/scope/profile"
 )
 
-// levels sorts the time between ticks by how many requests were open: one
-// level for each number up to 8, and then one for each doubling.
-type levels struct {
-	Last load     `json:"last"`
-	Sums [24]load `json:"sums"`
+// A level is a number of open requests, or a range of them. The time at each level,
+// and the tokens made in that time, show how throughput scales with concurrency.
+
+// addLoads adds the changes in more to sums, which has one entry for each level in
+// use, lowest first.
+func addLoads(sums, more []profile.Load) []profile.Load {
+	for _, change := range more {
+		if change.Level < 0 || change.Level >= tallies.NumLevels {
+			continue
+		}
+		i, found := slices.BinarySearchFunc(sums, change.Level, func(sum profile.Load, level int) int {
+			return cmp.Compare(sum.Level, level)
+		})
+		if !found {
+			sums = slices.Insert(sums, i, profile.Load{Level: change.Level})
+		}
+		sums[i].Wall += change.Wall
+		sums[i].Busy += change.Busy
+		sums[i].Tokens += change.Tokens
+	}
+	return sums
 }
 
+// levelsOf gives the rate at each level. It leaves out levels that were passed
+// through too briefly to have one.
+func levelsOf(sums []profile.Load) []profile.Level {
+	const (
+		minWall   = 0.2e9
+		minTokens = 10
+	)
+	var out []profile.Level
+	for _, sum := range sums {
+		if sum.Wall <= -minWall {
+			// This stretch holds a correction to the time before it, so its other
+			// levels hold time that is not its own.
+			return nil
+		}
+		if sum.Wall >= minWall && sum.Tokens >= minTokens {
+			wallS := sum.Wall / 1e9
+			out = append(out, profile.Level{Requests: sum.Busy / sum.Wall, WallS: wallS, OutputTokensPerS: sum.Tokens / wallS})
+		}
+	}
+	return out
+}
+
+// levels is for recordings of the first format, whose batches have no loads. It
+// sorts the time between two ticks by how many requests were open.
+type levels struct {
+	Last load                    `json:"last"`
+	Sums [tallies.NumLevels]load `json:"sums"`
+}
+
+// A load is a reading of the requests' counters, or the rise between two.
 type load struct {
 	Wall   float64 `json:"wall,omitzero"`
 	Busy   float64 `json:"busy,omitzero"`
@@ -22,32 +69,33 @@ type load struct {
 }
 
 func (l *levels) add(values profile.Values) {
-	var now load
-	var ok bool
-	if now.Wall, ok = values.Get(series.RequestWall); !ok || now.Wall <= l.Last.Wall {
+	wall, hasWall := values.Get(series.RequestWall)
+	busy, hasBusy := values.Get(series.RequestBusy)
+	if !hasWall || !hasBusy || wall <= l.Last.Wall {
 		return
 	}
-	now.Busy, _ = values.Get(series.RequestBusy)
-	now.Tokens, _ = values.Get(series.Tokens)
-	d := load{now.Wall - l.Last.Wall, now.Busy - l.Last.Busy, now.Tokens - l.Last.Tokens}
-	l.Last = now
-	i := int(min(max(math.Round(d.Busy/d.Wall), 1), 1<<18)) - 1
-	if i >= 8 {
-		i = 4 + bits.Len(uint(i))
-	}
-	if i >= 0 && i < len(l.Sums) {
-		sum := &l.Sums[i]
-		*sum = load{sum.Wall + d.Wall, sum.Busy + d.Busy, sum.Tokens + d.Tokens}
-	}
+	tokens, _ := values.Get(series.Tokens)
+	rise := load{Wall: wall - l.Last.Wall, Busy: busy - l.Last.Busy, Tokens: tokens - l.Last.Tokens}
+	l.Last = load{Wall: wall, Busy: busy, Tokens: tokens}
+
+	sum := &l.Sums[tallies.Level(rise.Busy/rise.Wall)]
+	sum.Wall += rise.Wall
+	sum.Busy += rise.Busy
+	sum.Tokens += rise.Tokens
 }
 
-// list leaves out levels that were passed through too briefly to have a rate.
-func (l *levels) list() (out []profile.Level) {
-	const minWall, minTokens = 0.2e9, 10
-	for _, sum := range l.Sums {
-		if sum.Wall >= minWall && sum.Tokens >= minTokens {
-			out = append(out, profile.Level{Requests: sum.Busy / sum.Wall, WallS: sum.Wall / 1e9, OutputTokensPerS: sum.Tokens / (sum.Wall / 1e9)})
-		}
+// byConcurrency gives the rate at each level, from whichever the recording has.
+func (f *Fold) byConcurrency() []profile.Level {
+	if len(f.Loads) > 0 {
+		return levelsOf(f.Loads)
 	}
-	return out
+	return f.Levels.list()
+}
+
+func (l *levels) list() []profile.Level {
+	var sums []profile.Load
+	for _, sum := range l.Sums {
+		sums = append(sums, profile.Load{Wall: sum.Wall, Busy: sum.Busy, Tokens: sum.Tokens})
+	}
+	return levelsOf(sums)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/scope/scope/internal/series/heaviest"
+	"github.com/scope/scope/internal/series/tallies"
 	"github.com/scope/scope/profile"
 )
 
@@ -29,6 +30,8 @@ type requestSummary struct {
 	// Failed are some of the failed requests, in the order of their ends, with every
 	// kind of error among them as far as there is room.
 	Failed []profile.Request `json:"failed,omitempty"`
+	// Loads are the time and tokens at each level of concurrency, lowest first.
+	Loads []profile.Load `json:"loads,omitempty"`
 	// Unlisted counts the requests that a flood left without a record of their own.
 	Unlisted int64 `json:"unlisted,omitzero"`
 	// KeysDropped means that there were more attributes than have a table.
@@ -44,6 +47,7 @@ func (s *requestSummary) addRequests(b *profile.Batch) {
 		Attrs:    b.Attrs,
 		Slowest:  b.Listed,
 		Failed:   b.Listed,
+		Loads:    b.Loads,
 		Unlisted: b.Unlisted,
 	})
 }
@@ -56,6 +60,7 @@ func (s *requestSummary) mergeRequests(o *requestSummary) {
 	attrs, dropped := heaviest.MergeAttrs(s.Attrs, o.Attrs)
 	s.Attrs = attrs
 	s.KeysDropped = s.KeysDropped || o.KeysDropped || dropped
+	s.Loads = addLoads(s.Loads, o.Loads)
 	s.Unlisted += o.Unlisted
 
 	for i := range o.Slowest {
@@ -130,7 +135,8 @@ func (s *requestSummary) validRequests() bool {
 		len(s.Attrs) <= heaviest.MaxKeys &&
 		!slices.ContainsFunc(slices.Collect(maps.Values(s.Attrs)), tooLarge) &&
 		len(s.Slowest) <= heaviest.MaxSlowest &&
-		len(s.Failed) <= maxFailed
+		len(s.Failed) <= maxFailed &&
+		len(s.Loads) <= tallies.NumLevels
 }
 
 // requestFigures are the parts of a run that come from its requests.
@@ -161,6 +167,7 @@ func (s *requestSummary) requestFigures() requestFigures {
 	for key, table := range s.Attrs {
 		out.attrs[key] = heaviest.Throughputs(table, s.Requests)
 	}
+	out.notes = s.requestNotes(&out)
 	return out
 }
 

@@ -1,9 +1,10 @@
 package phase
 
 import (
-	"cmp"
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/scope/scope/internal/guard"
@@ -14,62 +15,63 @@ import (
 // request's times count from origin.
 type Observer func(ctx context.Context, origin time.Time, request profile.Request)
 
-// Observe adds an observer, until remove is called or the Recorder stops.
-func (r *Recorder) Observe(o Observer) (remove func()) {
-	change := func(edit func([]*Observer) []*Observer) {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		list := edit(slices.Clone(*cmp.Or(r.observers.Load(), new([]*Observer))))
-		r.observers.Store(&list)
-	}
-	change(func(list []*Observer) []*Observer { return append(list, &o) })
-	return func() {
-		change(func(list []*Observer) []*Observer {
-			return slices.DeleteFunc(list, func(other *Observer) bool { return other == &o })
-		})
-	}
+// observers is a list that is replaced whole when it changes, so that ending a
+// request reads it without a lock.
+type observers struct {
+	mu   sync.Mutex // for changes
+	list atomic.Pointer[[]*Observer]
 }
 
-// finish takes in a timer that has ended, and so no longer changes.
-func (r *Recorder) finish(t *Timer) {
-	if !r.requests.end(t) {
+func (o *observers) current() []*Observer {
+	if list := o.list.Load(); list != nil {
+		return *list
+	}
+	return nil
+}
+
+func (o *observers) add(observer *Observer) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	list := append(slices.Clone(o.current()), observer)
+	o.list.Store(&list)
+}
+
+func (o *observers) remove(observer *Observer) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	list := slices.DeleteFunc(slices.Clone(o.current()), func(other *Observer) bool { return other == observer })
+	o.list.Store(&list)
+}
+
+// Observe adds an observer, until remove is called or the Recorder stops.
+func (r *Recorder) Observe(o Observer) (remove func()) {
+	r.observers.add(&o)
+	return func() { r.observers.remove(&o) }
+}
+
+// notify tells the observers of a request that has been counted.
+func (r *Recorder) notify(t *Timer) {
+	// The program may keep the timer for long, and a context can hold much.
+	ctx := t.ctx
+	t.ctx = nil
+	observers := r.observers.current()
+	if len(observers) == 0 || r.requests.isStopped() {
 		return
 	}
-	if t.measured && t.outcome == ended {
-		r.window.end(t.end, t.stream.tokens())
-	} else if t.measured {
-		r.window.fail("a request in it failed: " + cmp.Or(t.failure, "it was cancelled"))
-	}
-	observers := r.observers.Load()
-	if observers == nil {
-		return
-	}
-	ctx, origin := t.ctx, time.Now().Add(-time.Duration(r.now()))
-	if t.ctx = nil; ctx == nil {
+	if ctx == nil {
 		ctx = context.Background()
 	}
-	for _, o := range *observers {
-		if err := guard.Call(func() { (*o)(ctx, origin, t.request()) }); err != nil {
+
+	request := t.record
+	if request.Outcome == profile.OutcomeOK && request.Chunks > 1 {
+		request.Gaps = &profile.Sketch{}
+		t.stream.gaps.addTo(request.Gaps)
+	}
+	// This origin follows steps of the wall clock, as the times of a trace must.
+	origin := time.Now().Add(-time.Duration(r.now()))
+	for _, observe := range observers {
+		if err := guard.Call(func() { (*observe)(ctx, origin, request) }); err != nil {
 			r.Add(profile.Record{Note: "a request was not exported after a " + err.Error()})
 		}
 	}
-}
-
-// request describes a timer that has ended.
-func (t *Timer) request() profile.Request {
-	s := &t.stream
-	out := profile.Request{
-		Start: s.start, First: s.first, Last: s.last, End: t.end, Chunks: s.chunks,
-		PromptTokens: s.prompt, OutputTokens: s.tokens(), Label: t.label, Upstream: t.inner,
-		Outcome: [...]string{ended: "ok", failed: "failed", cancelled: "cancelled"}[t.outcome],
-	}
-	if tpot, ok := s.tpot(); ok {
-		out.TPOT = tpot
-	}
-	if t.warmup {
-		out.Outcome = "warmup"
-	} else if t.outcome == ended && out.OutputTokens == 0 {
-		out.Outcome = "empty"
-	}
-	return out
 }

@@ -1,231 +1,286 @@
 package phase
 
 import (
-	"cmp"
-	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/series/heaviest"
 	"github.com/scope/scope/profile"
 )
 
-// maxTracked bounds the open timers that ticks visit, and so those that are
-// kept alive if the program never ends them. The tokens of any others count
-// when they end.
-const maxTracked = 2048
-
-// requests adds up the timers of one profile. Its lock is taken before a timer's.
+// requests adds up the timers of one profile. It never takes a timer's lock, and
+// keeps no open timer alive.
 type requests struct {
+	// live counts the tokens of open requests as they come, without the lock.
+	live liveTokens
+
 	mu      sync.Mutex
-	closed  bool
-	open    []*Timer
-	running int64 // open requests, warm-ups apart
-	now     int64
-	tally   profile.Tally     // since the last drain
-	gaps    []profile.Gap     // likewise
-	listed  []profile.Request // likewise
-	usual   int64             // the usual gap of the last request that had one
-	since   int64             // when the present busy stretch began
-	past    subset            // the stretches before it
+	stopped bool
+	limits  limits
+	busy    busyTime
+	// usualGap is that of the last request that had one.
+	usualGap int64
 
-	ttftLimit, tpotLimit int64
-	labels               map[string]*subset
-	upstream             subset
+	// These are since the last drain.
+	tally   profile.Tally
+	stalls  []profile.Gap
+	kept    keptRequests
+	subsets subsets
+	// attrsDropped means that some request was given too many attributes.
+	attrsDropped bool
 
-	// Since the start, for ticks.
-	tokens, ended, wall int64
-	numListed           int
-	busy                float64
+	// These are since the start, for ticks. They leave warm-ups out, and never fall.
+	tokens, ended int64
+	// collected is what live had counted at the time collectedAt.
+	collected, collectedAt int64
 }
 
-func (q *requests) advance(now int64) {
-	if now <= q.now {
-		return
-	}
-	if q.running > 0 {
-		q.tally.Wall += now - q.now
-		q.wall += now - q.now
-		q.busy += float64(now-q.now) * float64(q.running)
-	}
-	q.now = now
+// limits are the TTFT and TPOT that a request must meet to count as goodput. Zero is no limit.
+type limits struct{ ttft, tpot int64 }
+
+func (l limits) applyTo(t *profile.Tally) {
+	t.TTFTLimit = l.ttft
+	t.TPOTLimit = l.tpot
 }
 
+// liveTokens is a count that is spread over several counters, so that streams on
+// different cores seldom write to the same cache line.
+type liveTokens [16]struct {
+	atomic.Int64
+	_ [56]byte
+}
+
+func (l *liveTokens) counterFor(t *Timer) *atomic.Int64 { return &l[t.serial%int64(len(l))].Int64 }
+
+func (l *liveTokens) sum() (total int64) {
+	for i := range l {
+		total += l[i].Load()
+	}
+	return total
+}
+
+// An account is what the run's totals know of one timer.
+type account struct {
+	open     bool // it is counted among the open requests
+	first    bool // it was the run's first, warm-ups apart
+	inWindow bool // it is one of the window's measured steps
+	// live is where it counts its tokens as they come, or nil if it does not.
+	live *atomic.Int64
+	// published is how many of its tokens the totals have. They last caught up with
+	// the engine's count at caughtUpAt, or never if that is 0.
+	published    int64
+	caughtUpAt   int64
+	attrsDropped bool
+}
+
+// begin counts a request as open. It needs the timer's lock.
 func (q *requests) begin(t *Timer) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if q.closed {
+	if q.stopped {
 		return
 	}
+	q.advance(t.record.Start)
 	q.tally.Requests.Open++
+	t.account.open = true
+	if t.warmup {
+		q.busy.warmups++
+		return
+	}
+	t.account.first = q.busy.open+q.ended == 0
+	t.account.live = q.live.counterFor(t)
+	t.stream.gaps.expected = q.usualGap
+	q.busy.begin(t.record.Start)
+}
+
+// advance moves the clock on to now, unless it is past that already.
+func (q *requests) advance(now int64) {
+	crossed := sliceOf(now) > sliceOf(q.busy.now)
+	q.busy.advance(now)
+	if crossed {
+		// The tokens so far must be placed before the number of open requests changes.
+		q.collect()
+	}
+}
+
+// collect takes in the tokens that open requests have counted since it last did.
+func (q *requests) collect() {
+	total := q.live.sum()
+	q.addTokens(total-q.collected, q.collectedAt, q.busy.now)
+	q.collected = total
+	q.collectedAt = q.busy.now
+}
+
+// addTokens adds n tokens that were made between from and to. A negative n takes
+// back some that the chunks counted and the engine did not.
+func (q *requests) addTokens(n, from, to int64) {
+	if n == 0 {
+		return
+	}
+	q.tally.OutputTokens += n
+	q.tokens += max(n, 0)
+	q.busy.load.addTokens(n, from, to)
+}
+
+// addLateTokens brings the totals up to the engine's count for an open request. It
+// needs the timer's lock.
+func (q *requests) addLateTokens(t *Timer, output int64) {
+	now := t.clock.now()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.stopped {
+		return
+	}
+	q.advance(now)
+	q.addTokens(output-t.account.published, t.unpublishedSince(), now)
+	t.account.published = output
+	t.account.caughtUpAt = now
+}
+
+// unpublishedSince returns from when on the tokens that the totals lack were made.
+func (t *Timer) unpublishedSince() int64 {
+	switch {
+	case t.account.caughtUpAt != 0:
+		return t.account.caughtUpAt
+	case t.stream.total.chunks > 1 && t.facts.Reasoning == 0:
+		return t.stream.followed.first
+	}
+	return t.record.Start
+}
+
+func (q *requests) addStall(gap profile.Gap) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.stopped {
+		q.stalls = heaviest.KeepGap(q.stalls, gap, func(g profile.Gap) profile.Gap { return g })
+	}
+}
+
+// end takes in a timer that has ended.
+func (q *requests) end(t *Timer) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.stopped {
+		return
+	}
+	r := &t.record
+	q.kept.add(r)
+	q.subsets.add(t, q.limits)
+	q.attrsDropped = q.attrsDropped || t.account.attrsDropped
+	if r.Upstream {
+		return
+	}
+	q.limits.applyTo(&q.tally)
+	t.count(&q.tally)
+	q.leave(t)
 	if t.warmup {
 		return
 	}
-	q.advance(t.stream.start)
-	if q.running == 0 {
-		q.since = q.now
+	if !t.account.open {
+		// It is a call that turned out to be a request only after its end.
+		q.busy.addPast(r.Start, r.End)
 	}
-	if start := t.stream.start; start < q.since { // it began a while ago
-		missed := q.past.cover(start, q.since)
-		q.tally.Wall, q.wall, q.busy, q.since = q.tally.Wall+missed, q.wall+missed, q.busy+float64(missed), start
+	q.ended++
+	q.addTokens(r.OutputTokens-t.account.published, t.unpublishedSince(), r.End)
+	if r.Outcome != profile.OutcomeOK || r.Chunks == 0 {
+		return
 	}
-	t.first, t.stream.expected = q.running+q.ended == 0, q.usual
-	q.running++
-	if len(q.open) < maxTracked {
-		t.tracked = len(q.open)
-		q.open = append(q.open, t)
+	if t.rate.plain {
+		q.usualGap = t.stream.gaps.usual()
+	}
+	if t.account.first {
+		q.tally.FirstTTFT = r.First - r.Start
+		q.tally.FirstPrompt = r.PromptTokens
 	}
 }
 
-// end takes in a timer that has ended, and reports false after stop.
-func (q *requests) end(t *Timer) bool {
+// forget takes in a timer that was discarded.
+func (q *requests) forget(t *Timer) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !q.closed {
-		q.add(t)
+	if !q.stopped {
+		q.leave(t)
 	}
-	return !q.closed
 }
 
-func (q *requests) add(t *Timer) {
-	if q.numListed < maxListed {
-		q.numListed, q.listed = q.numListed+1, append(q.listed, t.request())
-	}
-	if t.inner {
-		q.upstream.add(q, t)
+// leave takes a request out of those that are open.
+func (q *requests) leave(t *Timer) {
+	q.advance(t.record.End)
+	if !t.account.open {
 		return
 	}
 	q.tally.Requests.Open--
-	ok := q.count(t, &q.tally)
-	if t.label != "" {
-		q.labelled(t.label).add(q, t)
-	}
 	if t.warmup {
-		return
-	}
-	q.advance(t.end)
-	q.running--
-	q.ended++
-	if q.running == 0 {
-		q.past.cover(q.since, q.now)
-	}
-	if i, last := t.tracked, len(q.open)-1; i >= 0 {
-		q.open[i] = q.open[last]
-		q.open[i].tracked = i
-		q.open[last], q.open = nil, q.open[:last]
-	}
-	q.report(t)
-	if ok {
-		q.usual = t.stream.usual()
-		if t.first && t.stream.chunks > 0 {
-			q.tally.FirstTTFT, q.tally.FirstPrompt = t.stream.first-t.stream.start, t.stream.prompt
-		}
+		q.busy.warmups--
+	} else {
+		q.busy.end()
 	}
 }
 
-// count adds all of an ended timer but its time and output, and reports whether
-// it succeeded.
-func (q *requests) count(t *Timer, tally *profile.Tally) (ok bool) {
-	s := &t.stream
-	ok = t.countOutcome(tally)
-	tally.TTFTLimit, tally.TPOTLimit = q.ttftLimit, q.tpotLimit
-	if !t.warmup {
-		s.addUsage(tally)
-	}
-	if !ok {
-		return false
-	}
-	s.addTimings(tally)
-	tally.Latency.Add(t.end - s.start)
-	waited := t.end - s.start // for a reply that was not streamed
-	if s.chunks > 0 {
-		waited = s.first - s.start
-		if upstream, ok := t.upstream.ttft(); ok {
-			tally.Added.Add(waited - upstream)
-		}
-	}
-	if tpot, _ := s.tpot(); (q.ttftLimit == 0 || waited <= q.ttftLimit) && (q.tpotLimit == 0 || tpot <= q.tpotLimit) {
-		tally.Good++
-	}
-	return true
-}
-
-// keepGap keeps the longest few. One pause stalls every open stream, and is kept once.
-func (q *requests) keepGap(gap profile.Gap) {
-	const kept = 8
-	i := slices.IndexFunc(q.gaps, func(g profile.Gap) bool { return g.From < gap.To && gap.From < g.To })
-	length := func(g profile.Gap) int64 { return g.To - g.From }
-	if i < 0 {
-		q.gaps = append(q.gaps, gap)
-	} else if length(gap) > length(q.gaps[i]) {
-		q.gaps[i] = gap
-	}
-	slices.SortFunc(q.gaps, func(a, b profile.Gap) int { return cmp.Compare(length(b), length(a)) })
-	q.gaps = q.gaps[:min(len(q.gaps), kept)]
-}
-
-// report brings the totals up to date with a timer.
-func (q *requests) report(t *Timer) {
-	tokens, worst := t.progress()
-	if worst.To > 0 {
-		q.keepGap(worst)
-	}
-	q.tally.OutputTokens += tokens - t.reported
-	q.tokens += max(tokens-t.reported, 0)
-	t.reported = tokens
-}
-
+// catchUp brings the totals up to now.
 func (q *requests) catchUp(now int64) {
-	q.advance(now)
-	for _, t := range q.open {
-		q.report(t)
+	if !q.stopped {
+		q.busy.advance(now)
+		q.collect()
 	}
 }
 
-// appendCounters adds the cumulative counters to a tick, unless that would
-// mean visiting more than limit timers.
-func (q *requests) appendCounters(dst profile.Values, now int64, limit int) profile.Values {
+// appendCounters adds the cumulative counters to a tick.
+func (q *requests) appendCounters(dst profile.Values, now int64) profile.Values {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if len(q.open) > limit {
-		return dst
-	}
 	q.catchUp(now)
-	return append(dst,
-		profile.Value{Name: series.Tokens, V: float64(q.tokens)},
-		profile.Value{Name: series.Requests, V: float64(q.ended)},
-		profile.Value{Name: series.OpenRequests, V: float64(q.running)},
-		profile.Value{Name: series.RequestWall, V: float64(q.wall)},
-		profile.Value{Name: series.RequestBusy, V: q.busy})
+	dst.Add(series.Tokens, q.tokens)
+	dst.Add(series.Requests, q.ended)
+	dst.Add(series.OpenRequests, q.busy.open)
+	dst.Add(series.RequestWall, q.busy.wall)
+	return dst
 }
 
-// stop ends the count, and returns how many open requests it could not visit.
-func (q *requests) stop(now int64) (untracked int64) {
+// stop ends the count.
+func (q *requests) stop(now int64) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.catchUp(now)
-	untracked = q.running - int64(len(q.open))
-	q.closed, q.open, q.running = true, nil, 0
-	return untracked
+	q.stopped = true
+	q.busy.open = 0
 }
 
-// drain moves what changed since the last drain into b.
-func (q *requests) drain(now int64, b *profile.Batch) {
+func (q *requests) isStopped() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.stopped
+}
+
+// drain moves what changed since the last drain into b, and returns any notes on it.
+func (q *requests) drain(now int64, b *profile.Batch) (notes []string) {
+	kept, notes := q.take(now, b)
+	// Choosing among a flood's records takes a while, so it is done without the lock.
+	b.Listed, b.Unlisted = kept.list()
+	return notes
+}
+
+func (q *requests) take(now int64, b *profile.Batch) (kept keptRequests, notes []string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.catchUp(now)
+	q.tally.Wall, q.tally.WarmupWall = q.busy.drain()
 	if q.tally != (profile.Tally{}) {
-		taken := q.tally
-		b.Requests, q.tally = &taken, profile.Tally{}
+		tally := q.tally
+		b.Requests = &tally
+		q.tally = profile.Tally{}
 	}
-	b.Listed, q.listed = q.listed, nil
-	b.Gaps, q.gaps, b.Upstream, q.upstream.tally = q.gaps, nil, q.upstream.tally, nil
-	for label, s := range q.labels {
-		if s.tally == nil {
-			continue
-		}
-		if b.Labels == nil {
-			b.Labels = map[string]*profile.Tally{}
-		}
-		b.Labels[label], s.tally = s.tally, nil
+	b.Loads = q.busy.load.drain()
+	b.Gaps = q.stalls
+	q.stalls = nil
+
+	notes = q.subsets.drain(b, q.limits)
+	if q.attrsDropped {
+		notes = append(notes, tooManyAttrs)
+		q.attrsDropped = false
 	}
+	kept = q.kept
+	q.kept = keptRequests{}
+	return kept, notes
 }

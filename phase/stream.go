@@ -1,165 +1,151 @@
 package phase
 
-import "github.com/scope/scope/profile"
-
-// A stream is the arithmetic of one request's chunks.
-type stream struct {
-	start, first, last int64
-	firstAnswer        int64
-	answered           bool
-	admitted           int64
-	wasAdmitted        bool
-
-	chunks       int64
-	firstTokens  int64 // in the first chunk
-	chunkTokens  int64
-	engineTokens int64
-	prompt       int64
-
-	// Gaps wait here, since only the end tells whether they count.
-	gaps profile.Sketch
-	fit  profile.Fit // of the time per token against position
-
-	stalls, stalled int64       // how many, and for how long
-	outliers        int64       // time in the stalls that are left out of the usual gap
-	expected        int64       // the usual gap of earlier requests, or 0
-	worst           profile.Gap // since the recorder last took it
-}
-
-func (s *stream) chunk(now, n int64, answer bool) {
-	// Goroutines that share a timer can arrive out of order.
-	now = max(now, s.last)
-	if s.chunks == 0 {
-		s.first, s.firstTokens = now, n
-	} else {
-		s.gaps.Add(now - s.last)
-		if gap := now - s.last; gap < minStall || !s.stall(now, gap) {
-			s.addPoint(gap, n)
-		}
-	}
-	if answer && !s.answered {
-		s.answered, s.firstAnswer = true, now
-	}
-	s.last = now
-	s.chunks++
-	s.chunkTokens += n
-}
-
-// singles is chunk for a series of single answer tokens, with less work for each.
-func (s *stream) singles(times []int64) {
-	if len(times) > 0 && !s.answered {
-		s.chunk(times[0], 1, true)
-		times = times[1:]
-	}
-	if len(times) == 0 {
-		return
-	}
-	last := s.last
-	if times[len(times)-1]-last >= minStall { // there is time for a closer look
-		for _, now := range times {
-			s.chunk(now, 1, true)
-		}
-		return
-	}
-	for i, now := range times {
-		now = max(now, last)
-		times[i], last = now-last, now
-	}
-	s.gaps.Add(times...)
-	s.addPoint(last-s.last, int64(len(times)))
-	s.last = last
-	s.chunks += int64(len(times))
-	s.chunkTokens += int64(len(times))
-}
-
-// addPoint fits the next n tokens, which took that long, as one point.
-func (s *stream) addPoint(took, n int64) {
-	w := float64(n)
-	s.fit.Merge(profile.Fit{Points: 1, Weight: w, MeanX: float64(s.chunkTokens) + (w-1)/2, MeanY: float64(took) / w})
-}
-
-// A stall is stallFactor times the usual gap, and minStall more. Less than
-// that is not felt, and is within a scheduler's ordinary delays.
-const (
-	stallFactor = 5
-	minStall    = 50e6
+import (
+	"github.com/scope/scope/internal/format/reply"
+	"github.com/scope/scope/profile"
 )
 
-// usual is the mean gap so far or, for the first few, that of earlier requests.
-// A median would make every gap between bursts of buffered tokens a stall.
-func (s *stream) usual() int64 {
-	const enough = 8
-	if s.chunks <= enough {
-		return s.expected
-	}
-	return max((s.last-s.first-s.outliers)/(s.chunks-1), 1)
+// A chunk is the tokens of one choice that arrived together.
+type chunk struct {
+	at     int64
+	choice int
+	tokens int64
+	// reasoning is the part of tokens that is reasoning.
+	reasoning int64
+	// bytes is the length of its text, or 0 if that is not known.
+	bytes   int64
+	answer  bool // some of it is the answer
+	counted bool // the engine counted its tokens
+	unsized bool // it may hold many more tokens than it says
 }
 
-// stall reports whether the gap that ends now is one, and counts it.
-func (s *stream) stall(now, gap int64) bool {
-	usual := s.usual()
-	if usual == 0 || gap < stallFactor*usual || gap-usual < minStall {
-		return false
-	}
-	s.stalls++
-	s.stalled += gap
-	if gap > 4*stallFactor*usual { // or it would hide the next ones
-		s.outliers += gap - usual
-	}
-	if gap > s.worst.To-s.worst.From {
-		s.worst = profile.Gap{From: s.last, To: now, Usual: usual}
-	}
-	return true
+// An amount is the size of some chunks.
+type amount struct{ chunks, tokens, bytes int64 }
+
+func (a *amount) add(c *chunk) {
+	a.chunks++
+	a.tokens += c.tokens
+	a.bytes += c.bytes
 }
 
-func (s *stream) tokens() int64 {
-	if s.engineTokens > 0 {
-		return s.engineTokens
-	}
-	return s.chunkTokens
+// A stream is what is kept of one request's chunks. Its size does not grow with them.
+//
+// A request can have several choices. The first one to send a token is followed:
+// gaps and rates are its own, while the counts cover them all.
+type stream struct {
+	total amount // of all choices
+	// beyondReasoning is the part of total in chunks that are not all reasoning.
+	beyondReasoning amount
+	reasoning       int64 // tokens, of all choices
+	counted         int64 // chunks that the engine counted
+	unsized         bool  // some chunk was
+	last            int64
+	firstAnswer     int64
+	answered        bool
+
+	choice   int
+	followed segment
+	// afterReasoning is the followed choice from its first chunk that is not all
+	// reasoning. It is kept only if the choice began with reasoning.
+	afterReasoning     segment
+	beganWithReasoning bool
+	gaps               gaps
 }
 
-func (s *stream) tpot() (int64, bool) {
-	later := s.tokens() - s.firstTokens
-	return (s.last - s.first) / max(later, 1), s.chunks > 1 && later > 0
+// A segment is a run of chunks of one choice, from which a rate can be taken.
+type segment struct {
+	first, last int64
+	all         amount
+	// head is the first chunk, whose tokens were made before the segment began.
+	head        amount
+	headUnsized bool
+	// rush is the head with the chunks that came right behind it, until rushEnd.
+	// A buffer that is let go can arrive in this way, as many chunks.
+	rush    amount
+	rushEnd int64
 }
 
-func (s *stream) addUsage(t *profile.Tally) {
-	t.PromptTokens += s.prompt
-	if s.engineTokens > 0 {
-		t.ByEngine++
-	} else if s.chunkTokens > 0 {
-		t.ByChunks++
+// rushGap is the longest gap within a rush, in nanoseconds.
+const rushGap = 1.5e6
+
+func (g *segment) add(c *chunk) {
+	if g.all.chunks == 0 {
+		g.first = c.at
+		g.last = c.at
+		g.head.add(c)
+		g.headUnsized = c.unsized
 	}
+	if g.rush.chunks == g.all.chunks && c.at-g.last <= rushGap {
+		g.rush.add(c)
+		g.rushEnd = c.at
+	}
+	g.all.add(c)
+	g.last = c.at
 }
 
-// addTimings adds nothing for a reply that was not streamed: when its first
-// token was ready is not known.
-func (s *stream) addTimings(t *profile.Tally) {
-	if s.chunks == 0 {
-		return
+// add takes the next chunk, and returns the gap before it if that was a stall.
+func (s *stream) add(c *chunk) (stall profile.Gap, stalled bool) {
+	onlyReasoning := c.reasoning == c.tokens
+	if s.total.chunks == 0 {
+		s.choice = c.choice
+		s.beganWithReasoning = onlyReasoning
 	}
-	t.Chunks += s.chunks
-	t.ChunkTokens += s.tokens()
-	t.TTFT.Add(s.first - s.start)
-	if s.wasAdmitted && s.admitted <= s.first {
-		t.Queue.Add(s.admitted - s.start)
-		t.Prefill.Add(s.first - s.admitted)
+	s.total.add(c)
+	if !onlyReasoning {
+		s.beyondReasoning.add(c)
 	}
-	if s.answered {
-		t.TTFO.Add(s.firstAnswer - s.start)
+	s.reasoning += c.reasoning
+	if c.counted {
+		s.counted++
 	}
-	if s.prompt > 0 {
-		t.TTFTFit.Merge(profile.Fit{Points: 1, Weight: 1, MeanX: float64(s.prompt), MeanY: float64(s.first - s.start)})
+	s.unsized = s.unsized || c.unsized
+	s.last = c.at
+	if c.answer && !s.answered {
+		s.answered = true
+		s.firstAnswer = c.at
 	}
-	t.ITL.Merge(&s.gaps)
-	t.Stalls += s.stalls
-	t.StallTime += float64(s.stalled)
-	// Only the slope within a request counts: requests differ for other reasons.
-	t.GapFit.Merge(profile.Fit{Points: max(s.fit.Points-1, 0), Weight: s.fit.Weight, XX: s.fit.XX, XY: s.fit.XY, YY: s.fit.YY})
-	if tpot, ok := s.tpot(); ok {
-		t.TPOT.Add(tpot)
-		t.DecodeTokens += s.tokens() - s.firstTokens
-		t.DecodeTime += float64(s.last - s.first)
+	if c.choice != s.choice {
+		return profile.Gap{}, false
 	}
+
+	if s.followed.all.chunks > 0 {
+		stall, stalled = s.gaps.add(s.followed.last, c.at, s.followed.all.tokens, c.tokens)
+	}
+	s.followed.add(c)
+	if s.beganWithReasoning && (!onlyReasoning || s.afterReasoning.all.chunks > 0) {
+		s.afterReasoning.add(c)
+	}
+	return stall, stalled
+}
+
+// output returns the request's output tokens, and the part of them that was
+// reasoning. That part is 0 if it is not known.
+func (s *stream) output(f *reply.Facts) (tokens, reasoning int64) {
+	byEngine, said := int64(f.Output), int64(f.Reasoning)
+	switch {
+	case byEngine == 0:
+		return s.total.tokens + max(said-s.reasoning, 0), max(said, s.reasoning)
+	case said > byEngine:
+		// A part cannot be larger than the whole, so the engine counted it apart.
+		return byEngine + said, said
+	case s.reasoning > 0 && s.total.tokens-byEngine > s.reasoning/2:
+		// The engine counted fewer than were streamed, by about the reasoning.
+		reasoning = max(said, s.reasoning)
+		return byEngine + reasoning, reasoning
+	case said > 0:
+		return byEngine, said
+	case f.Thinking != reply.ThinkingSummary && !farAbove(byEngine, s.total.tokens):
+		// The chunks agree with the engine on the whole, so they are trusted for the part.
+		return byEngine, min(s.reasoning, byEngine)
+	}
+	return byEngine, 0
+}
+
+// fewTokens can be counted without being seen, such as the one that ends a reply.
+const fewTokens = 3
+
+// farAbove reports whether the engine's count is so far above that of the chunks
+// that they cannot have been single tokens.
+func farAbove(byEngine, byChunks int64) bool {
+	return byEngine-byChunks > max(fewTokens, byChunks/4)
 }

@@ -1,26 +1,9 @@
 package phase
 
-import "github.com/scope/scope/profile"
-
-// progress returns the output so far, and the worst stall since it was last asked.
-func (t *Timer) progress() (tokens int64, worst profile.Gap) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.collect()
-	worst, t.stream.worst = t.stream.worst, profile.Gap{}
-	return t.stream.tokens(), worst
-}
-
-// ttft returns the time to the first token, if there has been one.
-func (t *Timer) ttft() (int64, bool) {
-	if t == nil {
-		return 0, false
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.collect()
-	return t.stream.first - t.stream.start, t.stream.chunks > 0
-}
+import (
+	"github.com/scope/scope/internal/series/tallies"
+	"github.com/scope/scope/profile"
+)
 
 // Summary returns this request's own figures, so far or in the end. Unlike a
 // run's, they keep the timings of a request that did not succeed.
@@ -31,40 +14,74 @@ func (t *Timer) Summary() profile.Throughput {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.collect()
-	end := t.end
-	if t.outcome == stillOpen {
-		end = t.clock.now()
+	record, rate := t.record, t.rate
+	if t.state.isOpen() {
+		rate = t.fill(&record, t.clock.now())
+		tally.Requests.Open = 1
 	} else {
-		tally.Latency.Add(end - t.stream.start)
+		tallies.CountOutcome(&tally, &record)
+		tally.Latency.Add(record.End - record.Start)
 	}
-	t.countOutcome(&tally)
-	t.stream.addUsage(&tally)
-	t.stream.addTimings(&tally)
-	tally.Wall, tally.OutputTokens = end-t.stream.start, t.stream.tokens()
+	tallies.CountUsage(&tally, &record)
+	tallies.CountTimings(&tally, &record)
+	t.countSource(&tally)
+	t.countStream(&tally, &record, &rate)
+	tally.Wall = record.End - record.Start
+	tally.OutputTokens = record.OutputTokens
 	return tally.Throughput()
 }
 
-// countOutcome counts the request by how it ended, and reports whether it
-// succeeded.
-func (t *Timer) countOutcome(tally *profile.Tally) (ok bool) {
-	switch n := &tally.Requests; {
-	case t.outcome == stillOpen:
-		n.Open++
-	case t.warmup:
-		n.Warmup++
-	case t.outcome == cancelled:
-		n.Cancelled++
-	case t.outcome == failed:
-		n.Failed++
-		if tally.FirstError == "" {
-			tally.FirstError = t.failure
-		}
-	case t.stream.tokens() == 0:
-		n.Empty++
-	default:
-		n.OK++
-		return true
+// count adds a request that has ended to a tally, but for its output and wall time.
+func (t *Timer) count(tally *profile.Tally) {
+	tallies.Count(tally, &t.record)
+	if t.record.Outcome != profile.OutcomeWarmup {
+		t.countSource(tally)
 	}
-	return false
+	if t.record.Outcome == profile.OutcomeOK {
+		t.countStream(tally, &t.record, &t.rate)
+	}
+}
+
+// countSource notes who counted the request's output.
+func (t *Timer) countSource(tally *profile.Tally) {
+	switch {
+	case t.facts.Output > 0:
+		tally.ByEngine++
+	case t.stream.total.tokens > 0:
+		tally.ByChunks++
+	}
+}
+
+// countStream adds the timings that the record does not hold.
+func (t *Timer) countStream(tally *profile.Tally, r *profile.Request, rate *rate) {
+	s := &t.stream
+	if rate.unknown != "" {
+		tally.Unrated.Add(rate.unknown, 1)
+	}
+	if r.Chunks == 0 {
+		return
+	}
+	if s.answered {
+		tally.TTFO.Add(s.firstAnswer - r.Start)
+	}
+	if t.hasAdded {
+		tally.Added.Add(t.added)
+	}
+	s.gaps.addTo(&tally.ITL)
+	tally.Stalls += s.gaps.stalls
+	tally.StallTime += float64(s.gaps.stalled)
+	tally.DecodeTokens += rate.tokens
+	tally.DecodeTime += float64(rate.took)
+	if rate.streamed > 0 {
+		tally.Chunks += r.Chunks
+		tally.ChunkTokens += rate.streamed
+	}
+	if !rate.plain {
+		return
+	}
+	tally.GapFit.Merge(s.gaps.trend.fit())
+	if r.PromptTokens > 0 {
+		uncached := r.PromptTokens - r.CachedTokens
+		tally.TTFTFit.Merge(profile.Fit{Points: 1, Weight: 1, MeanX: float64(uncached), MeanY: float64(r.First - r.Start)})
+	}
 }

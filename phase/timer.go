@@ -1,17 +1,12 @@
 package phase
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"time"
 
-	"github.com/scope/scope/internal/format/marker"
 	"github.com/scope/scope/internal/format/reply"
-	"github.com/scope/scope/internal/guard"
-	"github.com/scope/scope/internal/mask"
-	"github.com/scope/scope/internal/text"
+	"github.com/scope/scope/profile"
 )
 
 // A TimerOption describes a request.
@@ -23,7 +18,7 @@ type TimerOption struct {
 	link   *reply.Link
 }
 
-// Warmup keeps the request out of every figure but the count of warm-ups.
+// Warmup keeps the request out of every figure but those of the warm-ups.
 func Warmup() TimerOption { return TimerOption{warmup: true} }
 
 // Upstream makes the request a gateway's call on behalf of parent.
@@ -35,256 +30,161 @@ func Since(start time.Time) TimerOption { return TimerOption{since: start} }
 // InContext gives observers the context that the request was made in.
 func InContext(ctx context.Context) TimerOption { return TimerOption{ctx: ctx} }
 
-// Link is for scope's own readers of responses. It sets *to to the side of the
-// new timer that takes what a response says. A switched-off profile leaves *to alone.
+// Link joins the timer to one of scope's own readers of responses, such as package
+// scopehttp. Other programs have no use for it.
 func Link(to *reply.Link) TimerOption { return TimerOption{link: to} }
-
-type linked struct{ t *Timer }
-
-func (l linked) Chunk(c reply.Chunk) {
-	if n := c.Tokens(); n > 0 {
-		l.t.add(l.t.clock.now(), int64(n), c.Answer > 0)
-	}
-}
-
-func (l linked) Report(f reply.Facts) { l.t.Usage(f.Prompt, f.Output) }
-
-func (l linked) DefaultAttr(_, _ string) {}
-func (l linked) CountedByProgram() bool  { return false }
-func (l linked) Confirm()                {}
-func (l linked) Discard()                {}
-
-// SetID names the request.
-func (t *Timer) SetID(string) {}
-
-// SetAttr gives the request an attribute.
-func (t *Timer) SetAttr(_, _ string) {}
-
-// Cached gives the part of the prompt that the engine did not compute.
-func (t *Timer) Cached(int) {}
-
-// Origin returns the time of day at which the Recorder's clock began.
-func (r *Recorder) Origin() time.Time { return time.Now().Add(-time.Duration(r.now())).UTC() }
 
 // A Timer times the tokens of one request. A nil Timer does nothing. Its
 // methods are safe for concurrent use.
 type Timer struct {
-	clock clock
-	plain bool // its clock is real, and it has no forwarder
-	inbox inbox
-	id    string // with a forwarder
+	// These are set when the timer is made.
+	r      *Recorder // nil for a timer that keeps only its own summary
+	clock  clock
+	serial int64  // its number within the run
+	parent *Timer // the request that it is a call for, or nil
 
-	mu       sync.Mutex
-	stream   stream
-	outcome  outcome
-	end      int64
-	failure  string
-	label    string
-	upstream *Timer // its latest call
+	// The lock of a call may be taken while its parent's is held, but not the other
+	// way round. The Recorder's locks come after both.
+	mu    sync.Mutex
+	state state
+	// record is filled in as the facts come, and is whole once the request has ended.
+	record profile.Request
+	stream stream
+	facts  reply.Facts // what the engine has said
+	warmup bool
+	ctx    context.Context // the one that it was made in, until it has ended
+	calls  *calls          // its upstream calls, or nil
+	id     string          // what a forwarder knows it by, or empty
+	// byProgram means that the program has counted tokens on it, and not only a
+	// reader of its response.
+	byProgram bool
+	account   account
 
-	r        *Recorder
-	ctx      context.Context // kept only for observers
-	warmup   bool
-	measured bool // it is in the window
-	inner    bool // it is another timer's upstream
-	// These belong to requests.mu.
-	first    bool  // the profile's first, warm-ups apart
-	tracked  int   // position in requests.open, or -1
-	reported int64 // tokens already counted in the totals
+	// These are worked out when it ends.
+	rate     rate
+	added    int64 // the delay that a gateway added, if hasAdded
+	hasAdded bool
 }
 
-type outcome uint8
+// A state is where a timer is in its life.
+type state uint8
 
 const (
-	stillOpen outcome = iota
+	// A tentative timer may turn out not to be a request, and counts nowhere yet.
+	tentative state = iota
+	running
+	// The next three are the ways in which a request ends.
 	ended
 	failed
 	cancelled
+	// A discarded timer has ended and leaves no record.
+	discarded
 )
+
+// outcome is a state in which a timer has ended.
+type outcome = state
+
+func (s state) isOpen() bool { return s == tentative || s == running }
 
 // NewTimer starts the clock of one request. On a nil Recorder the timer keeps
 // only its own summary.
 func (r *Recorder) NewTimer(opts ...TimerOption) *Timer {
-	t := &Timer{r: r, tracked: -1}
-	if r == nil {
-		t.clock = newClock()
-	} else {
-		t.clock, t.stream.start = r.clock, r.now()
-	}
-	var parent *Timer
+	t := r.blankTimer()
+	now := t.clock.now()
+	t.record.Start = now
+	isTentative := false
 	for _, o := range opts {
-		t.warmup, parent = t.warmup || o.warmup, cmp.Or(o.parent, parent)
-		if o.ctx != nil && r != nil && r.observers.Load() != nil {
+		if o.warmup {
+			t.warmup = true
+		}
+		if o.parent != nil {
+			t.parent = o.parent
+		}
+		if !o.since.IsZero() {
+			t.record.Start = t.momentOf(o.since)
+		}
+		if o.ctx != nil {
 			t.ctx = o.ctx
 		}
 		if o.link != nil {
-			o.link.Timer = linked{t}
-		}
-		if !o.since.IsZero() {
-			t.stream.start = t.clock.now() - int64(max(time.Since(o.since), 0))
+			o.link.Timer = (*linkedTimer)(t)
+			isTentative = o.link.Tentative
 		}
 	}
-	if parent != nil {
-		t.inner, t.warmup = true, t.warmup || parent.warmup
-		parent.update(func() { parent.upstream = t })
+	t.joinParent()
+	if !isTentative {
+		t.confirm()
 	}
-	switch {
-	case r == nil:
-	case r.forward == nil && !t.inner:
-		r.enlist(t)
-	case r.forward != nil && !t.inner:
-		t.id = r.forward.newID()
-		r.forward.emit(marker.Event{Event: marker.Request, ID: t.id, Warmup: t.warmup}, t.clock.now()-t.stream.start)
-	}
-	t.plain = t.clock.fake == nil && t.id == ""
 	return t
 }
 
-// enlist counts a new timer in the window and the totals.
-func (r *Recorder) enlist(t *Timer) {
-	if w := r.window; w != nil && w.Group == "" && !t.warmup {
-		t.warmup, t.measured = w.begin(t.stream.start)
-	}
-	r.requests.begin(t)
+// newTimerAt starts the timer of a request that began at start, in another process.
+func (r *Recorder) newTimerAt(start int64, warmup bool) *Timer {
+	t := r.blankTimer()
+	t.record.Start = start
+	t.warmup = warmup
+	t.confirm()
+	return t
 }
 
-// update changes a timer that has not ended.
+func (r *Recorder) blankTimer() *Timer {
+	if r == nil {
+		return &Timer{clock: newClock()}
+	}
+	return &Timer{r: r, clock: r.clock, serial: r.serials.Add(1)}
+}
+
+// momentOf turns a time into a reading of the timer's clock. A time in the future
+// counts as now.
+func (t *Timer) momentOf(at time.Time) int64 {
+	// The limit keeps sums of such moments far from overflowing.
+	const oldest = 365 * 24 * time.Hour
+	now := t.clock.now()
+	return now - int64(min(max(time.Since(at), 0), oldest))
+}
+
+// confirm makes a tentative timer a request.
+func (t *Timer) confirm() {
+	t.mu.Lock()
+	wasTentative := t.state == tentative
+	if wasTentative {
+		t.begin()
+	}
+	t.mu.Unlock()
+	if wasTentative {
+		t.releaseCalls()
+	}
+}
+
+// begin starts to count the request. It needs mu.
+func (t *Timer) begin() {
+	t.state = running
+	switch {
+	case t.r == nil || t.parent != nil:
+		// An upstream call counts only once it has ended.
+	case t.r.forward != nil:
+		t.forwardBegin()
+	default:
+		t.takeStep()
+		t.r.requests.begin(t)
+	}
+}
+
+// takeStep gives the request its place in a window of requests, if there is one.
+func (t *Timer) takeStep() {
+	if w := t.r.window; w != nil && w.Group == "" && !t.warmup {
+		t.warmup, t.account.inWindow = w.begin(t.record.Start)
+	}
+}
+
+// update changes a timer that has not ended, under its lock.
 func (t *Timer) update(change func()) {
 	if t == nil {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.outcome == stillOpen {
+	if t.state.isOpen() {
 		change()
-	}
-}
-
-// Admit records that the request has left the queue. Only the first call counts.
-func (t *Timer) Admit() {
-	if t != nil {
-		t.admitAt(t.clock.now())
-	}
-}
-
-func (t *Timer) admitAt(now int64) {
-	t.update(func() {
-		if !t.stream.wasAdmitted {
-			t.stream.wasAdmitted, t.stream.admitted = true, now
-			t.tell(marker.Event{Event: marker.Admit})
-		}
-	})
-}
-
-// SetLabel gives the request figures apart, with others of that label. The
-// first label that is not empty stays.
-func (t *Timer) SetLabel(label string) {
-	t.update(func() {
-		if t.label == "" {
-			if t.label = text.Clip(label, maxName); label != "" {
-				t.tell(marker.Event{Event: marker.Label, Name: t.label})
-			}
-		}
-	})
-}
-
-// Token records that one token arrived.
-func (t *Timer) Token() {
-	if t == nil {
-		return
-	}
-	if !t.plain {
-		t.add(t.clock.now(), 1, true)
-		return
-	}
-	hint, old, ok := t.inbox.next()
-	// This is clock.now, which is too large to inline.
-	if now := nanotime() - t.clock.base; !ok || !t.inbox.put(hint, old, now) {
-		t.add(now, 1, true)
-	}
-}
-
-// Add records that n answer tokens arrived together.
-func (t *Timer) Add(n int) {
-	if n == 1 {
-		t.Token()
-	} else if t != nil && n > 0 {
-		t.add(t.clock.now(), int64(n), true)
-	}
-}
-
-// Reasoning is Add for tokens that are not part of the answer.
-func (t *Timer) Reasoning(n int) {
-	if t != nil && n > 0 {
-		t.add(t.clock.now(), int64(n), false)
-	}
-}
-
-func (t *Timer) add(now, n int64, answer bool) {
-	t.mu.Lock()
-	t.collect()
-	if t.outcome == stillOpen {
-		t.stream.chunk(now, n, answer)
-		if t.id != "" {
-			t.tell(marker.Event{Event: map[bool]string{true: marker.Token, false: marker.Reasoning}[answer], Tokens: int(n)})
-		}
-	}
-	t.mu.Unlock()
-}
-
-// collect moves the inbox into the stream. It needs mu.
-func (t *Timer) collect() {
-	var buf [inboxSize]int64
-	if times := t.inbox.take(&buf); t.outcome == stillOpen {
-		t.stream.singles(times)
-	}
-}
-
-// Usage gives the engine's own counts, which win over those of Token and Add.
-// A count of zero or less leaves that figure as it was.
-func (t *Timer) Usage(prompt, output int) {
-	t.update(func() {
-		t.tell(marker.Event{Event: marker.Usage, Prompt: prompt, Tokens: max(output, 0)})
-		if prompt > 0 {
-			t.stream.prompt = int64(prompt)
-		}
-		if output > 0 {
-			t.stream.engineTokens = int64(output)
-		}
-	})
-}
-
-// End ends the request, as a failure if err is not nil. Only the first call counts.
-func (t *Timer) End(err error) {
-	if t == nil {
-		return
-	}
-	now, how, failure := t.clock.now(), ended, ""
-	if err != nil {
-		how, failure = failed, mask.Error(err)
-		// A nil pointer in an error can panic in its Unwrap; it is still a failure.
-		_ = guard.Call(func() {
-			if errors.Is(err, context.Canceled) {
-				how, failure = cancelled, ""
-			}
-		})
-	}
-	t.endAt(now, how, failure)
-}
-
-func (t *Timer) endAt(now int64, how outcome, failure string) {
-	t.mu.Lock()
-	first := t.outcome == stillOpen
-	if first {
-		t.collect()
-		t.outcome, t.failure, t.end = how, failure, max(now, t.stream.last)
-	}
-	t.mu.Unlock()
-	switch {
-	case !first || t.r == nil:
-	case t.r.forward == nil:
-		t.r.finish(t)
-	default:
-		t.tell(marker.Event{Event: [...]string{ended: marker.End, failed: marker.Fail, cancelled: marker.Cancel}[how], Name: failure})
 	}
 }

@@ -1,7 +1,7 @@
 package phase
 
 import (
-	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +14,19 @@ import (
 type timerSide struct {
 	requests  requests
 	window    *window
-	observers atomic.Pointer[[]*Observer]
+	observers observers
+	held      heldCalls
+	serials   atomic.Int64 // how many timers have been made
+
+	originOnce sync.Once
+	origin     time.Time
+}
+
+// Origin returns the time of day at which the Recorder's clock began, in UTC. It is
+// the same at every call, even if the wall clock steps.
+func (r *Recorder) Origin() time.Time {
+	r.originOnce.Do(func() { r.origin = time.Now().Add(-time.Duration(r.now())).UTC() })
+	return r.origin
 }
 
 // SetLimits gives the TTFT and TPOT that a request must meet to count as
@@ -22,21 +34,17 @@ type timerSide struct {
 func (r *Recorder) SetLimits(ttft, tpot time.Duration) {
 	r.requests.mu.Lock()
 	defer r.requests.mu.Unlock()
-	r.requests.ttftLimit = int64(max(ttft, 0))
-	r.requests.tpotLimit = int64(max(tpot, 0))
+	r.requests.limits = limits{ttft: int64(max(ttft, 0)), tpot: int64(max(tpot, 0))}
 }
 
 // countersForTick appends the requests' counters to a regular tick.
 func (r *Recorder) countersForTick(dst profile.Values, now int64) profile.Values {
-	return r.requests.appendCounters(dst, now, maxTracked)
+	return r.requests.appendCounters(dst, now)
 }
 
 // countersForEdge appends the requests' counters to the tick at a group's edge.
-// It runs on the caller's goroutine, so it leaves them out when a server has too
-// many open timers to visit quickly.
 func (r *Recorder) countersForEdge(dst profile.Values, now int64) profile.Values {
-	const fewTimers = 32
-	return r.requests.appendCounters(dst, now, fewTimers)
+	return r.requests.appendCounters(dst, now)
 }
 
 // failTimers tells the timer side that the run has failed.
@@ -44,19 +52,19 @@ func (r *Recorder) failTimers(why string) { r.window.fail(why) }
 
 // stopTimers ends the count of requests.
 func (r *Recorder) stopTimers(now int64) {
-	untracked := r.requests.stop(now)
-	r.window.stop()
-	if untracked > 0 {
-		r.addNote(fmt.Sprintf("the tokens of %d open requests are missing: only %d are followed before they end", untracked, maxTracked))
+	// Observers are not told of these calls, since the Recorder holds locks here.
+	for _, call := range r.held.releaseAll() {
+		r.countCall(call)
 	}
+	r.requests.stop(now)
+	r.window.stop()
 }
 
 // drainTimers moves what has changed since the last drain into batch, and
 // returns any records that stand on their own.
 func (r *Recorder) drainTimers(now int64, batch *profile.Batch) []profile.Record {
-	r.requests.drain(now, batch)
-	if batch.Labels[overflowName] != nil {
-		r.addNote(fmt.Sprintf("there were more than %d labels; the rest are folded into %q", maxLabels, overflowName))
+	for _, note := range r.requests.drain(now, batch) {
+		r.addNote(note)
 	}
 	return r.window.appendRecords(nil)
 }

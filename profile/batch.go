@@ -20,8 +20,22 @@ type Batch struct {
 	Listed []Request `json:"listed,omitempty"`
 	// Unlisted counts the requests that ended and are not in Listed.
 	Unlisted int64 `json:"unlisted,omitzero"`
+	// Loads are the changes in the time and tokens at each level of concurrency.
+	Loads []Load `json:"loads,omitempty"`
 	// Gaps are the worst stalls.
 	Gaps []Gap `json:"gaps,omitempty"`
+}
+
+// A Load is the mergeable form of a [Level]. In a batch it is a change, which is
+// negative if earlier time has turned out to belong to another level.
+type Load struct {
+	// Level is 0 to 7 for 1 to 8 open requests, and then rises by one for each doubling.
+	Level int `json:"level,omitzero"`
+	// Wall is the time at this level in nanoseconds, and Busy the sum of every
+	// request's part in it.
+	Wall   float64 `json:"wall,omitzero"`
+	Busy   float64 `json:"busy,omitzero"`
+	Tokens float64 `json:"tokens,omitzero"`
 }
 
 // A Gap is a time between two chunks far above its stream's usual one. From and

@@ -53,6 +53,9 @@ type Tally struct {
 	// UnansweredTime in all.
 	Unanswered     int64   `json:"unanswered,omitzero"`
 	UnansweredTime float64 `json:"unanswered_time,omitzero"`
+	// WarmupWall is the time in which only warm-ups were open, and WarmupTokens is their output.
+	WarmupWall   int64 `json:"warmup_wall,omitzero"`
+	WarmupTokens int64 `json:"warmup_tokens,omitzero"`
 	// Missed is for the tally of a label or of an attribute's value. At most this
 	// many more of its requests were counted under [Other]. For Other itself, it is
 	// the most requests that any value without a tally can have had.
@@ -108,6 +111,8 @@ func (t *Tally) Merge(o *Tally) {
 	t.ReasoningTokens += o.ReasoningTokens
 	t.Unanswered += o.Unanswered
 	t.UnansweredTime += o.UnansweredTime
+	t.WarmupWall += o.WarmupWall
+	t.WarmupTokens += o.WarmupTokens
 	t.Missed += o.Missed
 	t.Stalls += o.Stalls
 	t.StallTime += o.StallTime
@@ -152,6 +157,8 @@ func (t *Tally) Throughput() Throughput {
 		UnansweredWaitMS: ratio(t.UnansweredTime/1e6, float64(t.Unanswered)),
 		CachedTokens:     measuredIf(t.CacheReports > 0, t.CachedTokens),
 		ReasoningTokens:  positive(t.ReasoningTokens),
+		WarmupS:          ratio(float64(t.WarmupWall), 1e9),
+		WarmupTokens:     positive(t.WarmupTokens),
 		MissedAtMost:     t.Missed,
 
 		PromptTokens:      positive(t.PromptTokens),

@@ -31,6 +31,8 @@ type Throughput struct {
 	CachedTokens     *int64           `json:"cached_tokens,omitzero"`      // The part of prompt_tokens that the engine did not compute, where it said.
 	ReasoningTokens  *int64           `json:"reasoning_tokens,omitzero"`   // The part of output_tokens that was reasoning, where that is known.
 	Unrated          map[string]int64 `json:"unrated,omitempty"`           // Successful requests whose rate could not be known, by the reason, such as "burst".
+	WarmupS          *float64         `json:"warmup_s,omitzero"`           // Time in which only warm-ups were open. The total's tokens_per_s leaves it out.
+	WarmupTokens     *int64           `json:"warmup_tokens,omitzero"`      // Their output, which is not in output_tokens.
 	MissedAtMost     int64            `json:"missed_at_most,omitzero"`     // For a label or an attribute's value: up to this many more of its requests are counted under "(other)".
 
 	FirstTTFTMS       *float64 `json:"first_ttft_ms,omitzero"`       // The TTFT of the first request to begin.

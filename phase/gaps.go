@@ -1,0 +1,116 @@
+package phase
+
+import "github.com/scope/scope/profile"
+
+// A stall is a gap of stallFactor times the usual one, and minStall nanoseconds
+// more. Less than that is not felt, and is within a scheduler's ordinary delays.
+const (
+	stallFactor = 5
+	minStall    = 50e6
+)
+
+// gaps holds the times between the chunks of one stream. They wait here until the
+// request ends, since only a successful request's gaps count toward the run's.
+type gaps struct {
+	count, sum, longest int64
+	// The first few are listed, which spares a short reply the cost of a sketch.
+	few  [16]int64
+	rest *profile.Sketch
+
+	// expected is the usual gap of earlier requests, or 0.
+	expected int64
+	stalls   int64
+	stalled  int64 // the time in those stalls
+	outliers int64 // the time that is left out of the usual gap
+	trend    trend
+}
+
+// add takes the gap before a chunk of n tokens, of which the first is the stream's
+// token number position. It returns the gap if that was a stall.
+func (g *gaps) add(from, to, position, n int64) (stall profile.Gap, stalled bool) {
+	gap := to - from
+	var usual int64
+	if gap >= minStall {
+		usual = g.usual()
+		stalled = usual > 0 && gap >= stallFactor*usual && gap-usual >= minStall
+	}
+	g.keep(gap)
+	if !stalled {
+		g.trend.add(position, n, gap)
+		return profile.Gap{}, false
+	}
+	g.stalls++
+	g.stalled += gap
+	// A very long stall would raise the usual gap so far that it hid the next ones.
+	if gap > 4*stallFactor*usual {
+		g.outliers += gap - usual
+	}
+	return profile.Gap{From: from, To: to, Usual: usual}, true
+}
+
+func (g *gaps) keep(gap int64) {
+	if g.count < int64(len(g.few)) {
+		g.few[g.count] = gap
+	} else {
+		if g.rest == nil {
+			g.rest = &profile.Sketch{}
+		}
+		g.rest.Add(gap)
+	}
+	g.count++
+	g.sum += gap
+	g.longest = max(g.longest, gap)
+}
+
+// usual is the mean gap so far or, for the first few, that of earlier requests.
+// A median would make every gap between bursts of buffered tokens a stall.
+func (g *gaps) usual() int64 {
+	const enough = 8
+	if g.count < enough {
+		return g.expected
+	}
+	return max((g.sum-g.outliers)/g.count, 1)
+}
+
+// addTo adds every gap to a sketch.
+func (g *gaps) addTo(s *profile.Sketch) {
+	s.Add(g.few[:min(g.count, int64(len(g.few)))]...)
+	if g.rest != nil {
+		s.Merge(g.rest)
+	}
+}
+
+// A trend holds the sums for a line through the time per token, y, against the
+// token's position, x. Each chunk is one point, weighted by its tokens.
+type trend struct {
+	points                   int64
+	weight, x, y, xx, xy, yy float64
+}
+
+func (t *trend) add(position, n, took int64) {
+	weight := float64(n)
+	x := float64(position) + (weight-1)/2
+	total := float64(took)
+	t.points++
+	t.weight += weight
+	t.x += weight * x
+	t.y += total
+	t.xx += weight * x * x
+	t.xy += x * total
+	t.yy += total * total / weight
+}
+
+// fit returns the points about their own means. Only the slope within a request
+// counts, because requests differ from each other for other reasons.
+func (t *trend) fit() profile.Fit {
+	if t.points == 0 {
+		return profile.Fit{}
+	}
+	return profile.Fit{
+		Points: t.points - 1,
+		Weight: t.weight,
+		XX:     max(t.xx-t.x*t.x/t.weight, 0),
+		XY:     t.xy - t.x*t.y/t.weight,
+		YY:     max(t.yy-t.y*t.y/t.weight, 0),
+	}
+}
