@@ -45,5 +45,11 @@ func (l *linkedTimer) CountedByProgram() bool {
 // Confirm makes a tentative timer a request.
 func (l *linkedTimer) Confirm() { l.timer().confirm() }
 
+// Confirmed reports whether the timer is a request, or was one when it ended.
+func (l *linkedTimer) Confirmed() bool {
+	state := l.timer().currentState()
+	return state != tentative && state != discarded
+}
+
 // Discard ends the timer without a record.
 func (l *linkedTimer) Discard() { l.timer().discard() }

@@ -34,6 +34,7 @@ func (t *Timer) End(err error) {
 	}
 	e := ending{at: t.clock.now(), how: ended}
 	if err != nil {
+		t.confirm()
 		e.describe(err, t.openContext())
 	}
 	t.end(e)

@@ -22,9 +22,11 @@ type Timer interface {
 	DefaultAttr(key, value string)
 	// CountedByProgram reports whether the program has given the timer tokens itself.
 	CountedByProgram() bool
-	// Confirm makes a tentative timer a request. So does its first token, and a
-	// count of tokens.
+	// Confirm makes a tentative timer a request. So does its first token, a count
+	// of tokens, its admission, and an error that ends it.
 	Confirm()
+	// Confirmed reports whether the timer is a request, or was one when it ended.
+	Confirmed() bool
 	// Discard ends the timer as if it had never been a request.
 	Discard()
 }
