@@ -6,7 +6,7 @@ var (
 	hostAndPort = compile(`^(?:[\w.-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(?::\d{1,5})?$`)
 	// apiRoute matches the paths that inference servers have in common. Any other
 	// path may itself be the secret, as a webhook's is.
-	apiRoute = compile(`^(?:/(?:v\d|api|chat|completions?|responses|messages|embeddings|generate|models|health|healthz|metrics|prometheus|engine_metrics))*/?$`)
+	apiRoute = compile(`^(?:/(?:v\d|api|chat|completions?|responses|messages|embeddings|generate|models|health|healthz|ready|ping|tags|metrics|prometheus|engine_metrics))*/?$`)
 )
 
 // Address masks the part of a URL that follows its "://". The host and port stay.
@@ -26,12 +26,17 @@ func Address(address string) string {
 	if strings.Contains(tail, "@") || !hostAndPort().MatchString(host) {
 		return Hidden
 	}
-	path, query, hasQuery := strings.Cut(tail, "?")
+	return user + host + Route(tail)
+}
+
+// Route masks what follows a URL's host, as [Address] does.
+func Route(route string) string {
+	path, query, _ := strings.Cut(route, "?")
 	switch {
 	case !apiRoute().MatchString(path):
-		tail = "/" + Hidden
-	case hasQuery && query != "":
-		tail = path + "?" + Hidden
+		return "/" + Hidden
+	case query != "":
+		return path + "?" + Hidden
 	}
-	return user + host + tail
+	return route
 }

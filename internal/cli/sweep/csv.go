@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"encoding/csv"
 	"errors"
 	"os"
@@ -13,55 +12,66 @@ import (
 	"github.com/scope/scope/internal/text"
 )
 
-// A csvFile grows by a row as each run ends.
+// A csvFile is results.csv. It grows by a row as each run ends, so that a sweep
+// that is killed leaves its rows behind.
 type csvFile struct {
 	file *os.File
 	out  *csv.Writer
 }
 
+// startCSV writes the file anew, with the results that the sweep already has.
 func (s *Sweep) startCSV() (*csvFile, error) {
 	file, err := os.Create(filepath.Join(s.Dir, csvName))
 	if err != nil {
 		return nil, err
 	}
-	f, header := &csvFile{file, csv.NewWriter(file)}, []string{"case"}
-	rest := []string{"repeat", "status"}
-	for _, k := range figures.OfRun {
-		rest = append(rest, k.Name)
-	}
-	rest = append(rest, "verdict", "reason")
-	for _, p := range s.Params {
-		if slices.Contains(rest, p.Name) || p.Name == "case" {
-			p.Name = "grid." + p.Name
-		}
-		header = append(header, p.Name)
-	}
-	err = f.out.WriteAll([][]string{append(header, rest...)})
+	f := &csvFile{file: file, out: csv.NewWriter(file)}
+	rows := [][]string{s.csvHeader()}
 	for _, c := range s.Cases {
 		for _, r := range s.results[c] {
-			err = cmp.Or(err, f.add(c, r))
+			rows = append(rows, csvRow(c, r))
 		}
 	}
-	if err != nil {
+	if err := f.out.WriteAll(rows); err != nil {
 		return nil, errors.Join(err, f.close())
 	}
 	return f, nil
 }
 
-func (f *csvFile) add(c *Case, r *Result) error {
-	row := slices.Concat([]string{c.Name}, c.values, []string{strconv.Itoa(r.Repeat), string(r.Status)})
-	for _, k := range figures.OfRun {
-		if v, ok := r.Figures[k.Name]; ok {
-			row = append(row, text.Exact(v))
-		} else {
-			row = append(row, "")
-		}
-	}
-	row = append(row, r.Verdict, r.Reason)
-	for i := range row {
-		row[i] = text.Cell(row[i])
-	}
-	return f.out.WriteAll([][]string{row})
-}
+func (f *csvFile) add(c *Case, r *Result) error { return f.out.WriteAll([][]string{csvRow(c, r)}) }
 
 func (f *csvFile) close() error { return f.file.Close() }
+
+func (s *Sweep) csvHeader() []string {
+	ofResult := []string{"repeat", "status"}
+	for _, figure := range figures.OfRun {
+		ofResult = append(ofResult, figure.Name)
+	}
+	ofResult = append(ofResult, "verdict", "reason")
+
+	header := []string{"case"}
+	for _, p := range s.Params {
+		name := p.Name
+		if name == "case" || slices.Contains(ofResult, name) {
+			name = "grid." + name // no two columns may share a name
+		}
+		header = append(header, name)
+	}
+	return append(header, ofResult...)
+}
+
+func csvRow(c *Case, r *Result) []string {
+	row := slices.Concat([]string{c.Name}, c.labels, []string{strconv.Itoa(r.Repeat), string(r.Status)})
+	for _, figure := range figures.OfRun {
+		cell := "" // not measured
+		if value, ok := r.Figures[figure.Name]; ok {
+			cell = text.Exact(value)
+		}
+		row = append(row, cell)
+	}
+	row = append(row, r.Verdict, r.Reason)
+	for i, cell := range row {
+		row[i] = text.Cell(cell)
+	}
+	return row
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,36 +16,47 @@ import (
 	"github.com/scope/scope/internal/text"
 )
 
+// nullTag marks a key with nothing after it.
+const nullTag = "!!null"
+
 // A reader reads a spec's values for one case, and keeps the first error. It is
 // written out, and not left to yaml.Decode, because any value can hold a
 // parameter, and every error must name its line and key.
 type reader struct {
 	path   string
-	params map[string]string
+	params map[string]string // what each placeholder stands for
 	err    error
 }
 
-// A field is a value of the spec, which may be missing.
+// A field is a value of the spec, which may be missing. Its methods return a usable
+// value even after a mistake, so that callers need not check each one.
 type field struct {
 	*reader
-	key  string
-	node *yaml.Node
+	key  string     // its whole path, such as "load.rate"
+	node *yaml.Node // nil if it is missing
 	line int
 }
 
-func (f field) given() bool { return f.node != nil && f.node.Tag != "!!null" }
+func (f field) given() bool { return f.node != nil && f.node.Tag != nullTag }
 
+// fail records a mistake in this field, unless there was an earlier one.
 func (f field) fail(format string, args ...any) {
-	if f.err == nil {
-		f.err = fmt.Errorf("%s:%d: %s: %s", f.path, f.line, text.Clip(cmp.Or(f.key, "the spec"), 80), fmt.Sprintf(format, args...))
+	if f.err != nil {
+		return
 	}
+	key := text.Clip(cmp.Or(f.key, "the spec"), 80)
+	f.err = fmt.Errorf("%s:%d: %s: %s", f.path, f.line, key, fmt.Sprintf(format, args...))
 }
 
+// keyOf returns the path of a key within this field.
+func (f field) keyOf(name string) string { return strings.TrimPrefix(f.key+"."+name, ".") }
+
+// at returns another field of the same spec. It follows a YAML alias.
 func (f field) at(key string, node *yaml.Node, line int) field {
 	if node != nil && node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	return field{f.reader, key, node, line}
+	return field{reader: f.reader, key: key, node: node, line: line}
 }
 
 // entries returns a mapping's names in order, and its values.
@@ -59,16 +71,18 @@ func (f field) entries() (names []string, values map[string]field) {
 	}
 	for pair := range slices.Chunk(f.node.Content, 2) {
 		name := pair[0].Value
-		value := f.at(strings.TrimPrefix(f.key+"."+name, "."), pair[1], pair[0].Line)
+		value := f.at(f.keyOf(name), pair[1], pair[0].Line)
 		if first, twice := values[name]; twice {
 			value.fail("is given on line %d too", first.line)
 		}
-		names, values[name] = append(names, name), value
+		names = append(names, name)
+		values[name] = value
 	}
 	return names, values
 }
 
-// section returns a mapping that may have only these keys.
+// section returns a mapping that may have only these keys. Each key gets a field,
+// whether it was given or not.
 func (f field) section(keys ...string) map[string]field {
 	names, values := f.entries()
 	for _, name := range names {
@@ -78,13 +92,13 @@ func (f field) section(keys ...string) map[string]field {
 	}
 	for _, key := range keys {
 		if _, ok := values[key]; !ok {
-			values[key] = f.at(strings.TrimPrefix(f.key+"."+key, "."), nil, f.line)
+			values[key] = f.at(f.keyOf(key), nil, f.line)
 		}
 	}
 	return values
 }
 
-// items takes a single value as a list of one.
+// items returns the fields of a list. A single value is taken as a list of one.
 func (f field) items() (items []field) {
 	if !f.given() {
 		return nil
@@ -106,15 +120,22 @@ func (f field) raw() string {
 		f.fail("cannot hold a NUL")
 	case n.Kind == yaml.ScalarNode:
 		return n.Value
-	case n.Kind == yaml.MappingNode && n.Style == yaml.FlowStyle && len(n.Content) == 2 && n.Content[1].Tag == "!!null":
-		return "{" + n.Content[0].Value + "}" // without quotes, YAML reads {name} as a mapping
+	case isBarePlaceholder(n):
+		return "{" + n.Content[0].Value + "}"
 	default:
 		f.fail("must be a single value")
 	}
 	return ""
 }
 
-// A placeholder is {name}. {{name}} stands for those letters, and ${name} is a shell's.
+// isBarePlaceholder recognises {name} without quotes, which YAML reads as a mapping
+// with one key and no value.
+func isBarePlaceholder(n *yaml.Node) bool {
+	return n.Kind == yaml.MappingNode && n.Style == yaml.FlowStyle && len(n.Content) == 2 && n.Content[1].Tag == nullTag
+}
+
+// placeholder matches {name}, and two things that only look like it: {{name}}
+// stands for the letters {name}, and ${name} is left for a shell.
 var placeholder = regexp.MustCompile(`\{\{[A-Za-z_][\w-]*\}\}|\$?\{[A-Za-z_][\w-]*\}`)
 
 // text returns a value with the case's parameters filled in.
@@ -123,22 +144,24 @@ func (f field) text(otherwise string) string {
 		return otherwise
 	}
 	return placeholder.ReplaceAllStringFunc(f.raw(), func(found string) string {
-		name := found[1 : len(found)-1]
-		if found[0] == '$' {
+		if strings.HasPrefix(found, "$") {
 			return found
 		}
-		if name[0] == '{' {
+		name := found[1 : len(found)-1]
+		if strings.HasPrefix(name, "{") {
 			return name
 		}
 		value, ok := f.params[name]
 		if !ok {
-			f.fail("%s is not one of %s; for the letters themselves, write {%[1]s}", found, strings.Join(slices.Sorted(maps.Keys(f.params)), ", "))
+			known := strings.Join(slices.Sorted(maps.Keys(f.params)), ", ")
+			f.fail("%s is not one of %s; for the letters themselves, write {%[1]s}", found, known)
 		}
 		return value
 	})
 }
 
-// texts leaves out an item that a parameter made empty, so that a flag can be switched off.
+// texts returns the text of each item of a list. It leaves out one that a parameter
+// made empty, so that a flag can be switched off.
 func (f field) texts() (list []string) {
 	for _, item := range f.items() {
 		if s := item.text(item.raw()); s != "" || item.raw() == "" {
@@ -167,6 +190,17 @@ func (f field) duration(otherwise time.Duration) time.Duration {
 	return d
 }
 
+// variable returns the name of an environment variable, which must be set. The
+// message does not repeat the name, in case it is the secret itself.
+func (f field) variable() string {
+	name := f.text("")
+	if name != "" && os.Getenv(name) == "" {
+		f.fail("must name a variable that is set")
+	}
+	return name
+}
+
+// oneOf returns a value in lower case. The first choice is the default.
 func (f field) oneOf(choices ...string) string {
 	s := f.text(choices[0])
 	if !slices.Contains(choices, strings.ToLower(s)) {

@@ -10,67 +10,68 @@ import (
 	"github.com/scope/scope/internal/text"
 )
 
-// masked is the spec without its secrets, to be stored.
-func (s *Spec) masked() *Spec {
-	out := &Spec{Repeats: s.Repeats, Params: s.Params}
-	for _, c := range s.Cases {
-		c := *c
-		c.Command, c.Metrics, c.Env = mask.Args(c.Command), mask.Text(c.Metrics), mask.Args(append([]string{""}, c.Env...))[1:]
-		if c.Server != nil {
-			server := *c.Server
-			server.URL, c.Server = mask.Text(server.URL), &server
-		}
-		out.Cases = append(out.Cases, &c)
-	}
-	return out
-}
-
-// Plan lists what would run.
+// Plan lists what would run, for --dry-run.
 func (s *Spec) Plan() string {
-	var b strings.Builder
-	line := func(format string, args ...any) { b.WriteString(text.Printable(fmt.Sprintf(format, args...)) + "\n") }
+	var plan strings.Builder
+	line := func(format string, args ...any) {
+		plan.WriteString(text.Printable(fmt.Sprintf(format, args...)) + "\n")
+	}
 	for i, c := range s.Cases {
-		if line("%d. %s", i+1, c.Name); c.Command != nil {
-			line("   runs %s", quoted(hideSecrets(slices.Concat(c.Env[len(s.Params):], c.Command))))
+		line("%d. %s", i+1, c.Name)
+		if c.Command != nil {
+			ownEnv := c.Env[len(s.Params):] // after the SCOPE_PARAM_ variables
+			line("   runs %s", shellWords(hideSecrets(slices.Concat(ownEnv, c.Command))))
 		}
-		if l := c.Load; l != nil && l.Rate > 0 {
-			line("   sends %d + %d requests to %s, %v a second", c.Window.Skip, c.Window.Measure, c.Server.URL, l.Rate)
-		} else if l != nil {
-			line("   sends %d + %d requests to %s, %d at a time", c.Window.Skip, c.Window.Measure, c.Server.URL, l.Concurrency)
+		if c.Load != nil {
+			pace := fmt.Sprintf("%d at a time", c.Load.Concurrency)
+			if c.Load.Rate > 0 {
+				pace = fmt.Sprintf("%v a second", c.Load.Rate)
+			}
+			line("   sends %d + %d requests to %s, %s", c.Window.Skip, c.Window.Measure, maskURL(c.Server.URL), pace)
 		}
 	}
 	line("%s, %s", text.Count(len(s.Cases), "case"), text.Count(len(s.Cases)*s.Repeats, "run"))
-	return b.String()
+	return plan.String()
 }
 
-// hideSecrets is milder than what is stored: a plan must show the prompts and scripts that it passes.
-func hideSecrets(words []string) []string {
-	for i, w := range words {
-		name, _, assigns := strings.Cut(w, "=")
-		if assigns && mask.Secret(name) {
-			words[i] = name + "=" + mask.Hidden
-		} else if !assigns && strings.HasPrefix(w, "-") && mask.Secret(w) && i+1 < len(words) {
-			words[i+1] = mask.Hidden
+// hideSecrets masks only what is named like a secret. That is milder than what
+// is done to a stored command, because a plan is for checking the prompts and
+// scripts that a case passes.
+func hideSecrets(words []string) (shown []string) {
+	afterSecretFlag := false
+	for _, word := range words {
+		name, _, assigns := strings.Cut(word, "=")
+		isFlag := strings.HasPrefix(word, "-")
+		switch {
+		case afterSecretFlag && !isFlag:
+			word = mask.Hidden
+		case assigns && mask.Secret(name):
+			word = name + "=" + mask.Hidden
 		}
+		if isFlag {
+			afterSecretFlag = !assigns && mask.Secret(name)
+		}
+		shown = append(shown, word)
 	}
-	return words
+	return shown
 }
 
-// quoted shows where each word ends, as a shell would take it.
-func quoted(words []string) string {
-	words = slices.Clone(words)
-	for i, w := range words {
-		if w == "" || strings.ContainsAny(w, " \t\n'\"\\$`;&|<>()*?[]#~!") {
-			words[i] = "'" + strings.ReplaceAll(w, "'", `'\''`) + "'"
+// shellWords joins words so that a shell would split them again in the same places.
+func shellWords(words []string) string {
+	var quoted []string
+	for _, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n'\"\\$`;&|<>()*?[]#~!") {
+			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
+		quoted = append(quoted, word)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(quoted, " ")
 }
 
 // Find returns the case of that name, or of that number in the plan.
 func (s *Spec) Find(name string) (*Case, error) {
 	for i, c := range s.Cases {
-		if name == c.Name || name == strconv.Itoa(i+1) {
+		if name == c.Name || name == c.typedName || name == strconv.Itoa(i+1) {
 			return c, nil
 		}
 	}

@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,10 +21,10 @@ import (
 )
 
 const (
-	grace      = 5 * time.Second
-	readyEvery = 50 * time.Millisecond
+	// grace is the time from SIGTERM to SIGKILL.
+	grace = 5 * time.Second
 	// lastWords is how long a process has to exit by itself: after its window, or
-	// after a failure, which its exit explains better than a broken connection.
+	// after a failure, which its exit explains better than a broken connection does.
 	lastWords = 500 * time.Millisecond
 )
 
@@ -35,104 +33,131 @@ type trial struct {
 	*Case
 	dir  string
 	tell func(string)
+	// hold keeps the server up with no load, until the context ends.
 	hold bool
 
-	fill *strings.Replacer
-	log  *os.File
-	dog  watchdog
+	// placeholders fills in {port} and {dir}.
+	placeholders *strings.Replacer
+	log          *os.File
+	dog          watchdog
 }
 
+// errExited ends a trial whose command has exited, for better or worse.
 var errExited = errors.New("it exited")
 
-// run returns an error only if the sweep cannot go on.
+// run returns an error only if the sweep cannot go on. A case that fails has a Result.
 func (t *trial) run(ctx context.Context) (*Result, error) {
 	if err := t.prepare(); err != nil {
 		return nil, err
 	}
 	defer t.log.Close()
-	opts := procprofile.Options{Config: session.NewConfig(t.dir), Metrics: t.fill.Replace(t.Metrics), Tell: t.tell}
-	cfg := &opts.Config
-	cfg.Label, cfg.Model, cfg.Sampler.GPUs, cfg.Window, cfg.Single = t.Name, t.Model, t.GPUs, t.Window, true
-
-	t.dog.Case = t.Case
 	work := t.runCommand
 	if t.Command == nil {
 		work = t.runLoad
 	}
-	run, cause := work(ctx, opts)
+	run, ended := work(ctx)
 	if ctx.Err() != nil {
 		if !t.hold {
 			setAside(t.dir)
 		}
 		return nil, ErrInterrupted
 	}
-	if refusal := (*loadgen.Refusal)(nil); errors.As(cause, &refusal) {
-		t.tell(fmt.Sprintf("the server answered %v: %s", refusal, refusal.Said))
-		if outOfMemory.MatchString(refusal.Said) {
-			cause = fmt.Errorf("%w: the server said so, with %w", errMemory, refusal)
+	var refusal *loadgen.Refusal
+	if errors.As(ended, &refusal) {
+		// What a server says may quote a prompt, so it is shown but not stored.
+		t.tell(fmt.Sprintf("the server answered %v: %s", refusal, mask.Text(refusal.Said)))
+		if outOfMemoryIn(refusal.Said) != "" {
+			ended = fmt.Errorf("%w: the server said so, with %w", errMemory, refusal)
 		}
 	}
-	return t.judge(run, cause), nil
+	return t.judge(run, ended), nil
 }
 
+// prepare readies the trial's folder, port and log.
 func (t *trial) prepare() error {
 	dir, err := filepath.Abs(t.dir)
-	if err == nil {
-		err = os.MkdirAll(dir, 0o755)
-	}
 	if err != nil {
 		return err
 	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	// An older result must not vouch for this run if it is cut short.
 	if err := os.Remove(filepath.Join(dir, resultFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	port := 0
-	if l, err := net.Listen("tcp", "127.0.0.1:0"); err == nil { // a command may need none
-		port = l.Addr().(*net.TCPAddr).Port
-		_ = l.Close()
-	}
-	t.fill = strings.NewReplacer(portMark, strconv.Itoa(port), dirMark, dir)
-	path := filepath.Join(dir, logFile)
-	_ = os.Rename(path, path+".previous") // there is seldom one
-	t.log, err = os.OpenFile(path, os.O_CREATE|os.O_TRUNC|os.O_WRONLY|os.O_APPEND, 0o644)
+	t.placeholders = strings.NewReplacer(portMark, strconv.Itoa(freePort()), dirMark, dir)
+	t.dog.Case = t.Case
+	t.log, err = createLog(dir)
 	return err
 }
 
-func (t *trial) filled(list []string) []string {
-	list = slices.Clone(list)
-	for i := range list {
-		list[i] = t.fill.Replace(list[i])
+// freePort returns 0 if there is none, since the command may not need one.
+func freePort() int {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0
 	}
-	return list
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
 }
 
-// runCommand returns why the case was ended, if that was not the command's own doing.
-func (t *trial) runCommand(ctx context.Context, opts procprofile.Options) (*profile.Run, error) {
-	c := procprofile.Command{Args: t.filled(t.Command), Env: t.filled(t.Env), Marks: t.marks, Log: t.log, Grace: grace, Unmarked: t.Server != nil}
-	if t.Server != nil && t.occupied(ctx) {
-		return nil, fmt.Errorf("something else already answers at %s", t.fill.Replace(t.Server.URL))
+func (t *trial) filled(list []string) (filled []string) {
+	for _, item := range list {
+		filled = append(filled, t.placeholders.Replace(item))
+	}
+	return filled
+}
+
+func (t *trial) options() procprofile.Options {
+	cfg := session.NewConfig(t.dir)
+	cfg.Label = t.Name
+	cfg.Model = t.Model
+	cfg.Sampler.GPUs = t.GPUs
+	cfg.Window = t.Window
+	cfg.Single = true
+	return procprofile.Options{
+		Config:             cfg,
+		Metrics:            t.placeholders.Replace(t.Metrics),
+		MetricsKeyVariable: t.MetricsKeyVariable,
+		Tell:               t.tell,
+	}
+}
+
+func (t *trial) command() procprofile.Command {
+	c := procprofile.Command{
+		Args:     t.filled(t.Command),
+		Env:      t.filled(t.Env),
+		Marks:    t.marks,
+		Log:      t.log,
+		Grace:    grace,
+		Unmarked: t.Server != nil, // the load times the requests, which would count twice
 	}
 	if t.Server == nil && t.marks == nil {
-		var added []string
-		c.Marks, added = procprofile.Preset(c.Args)
-		c.Args = append(c.Args, added...)
+		marks, flags := procprofile.Preset(c.Args)
+		c.Marks = marks
+		c.Args = append(c.Args, flags...)
 	}
-	p, err := procprofile.Start(c, opts)
+	return c
+}
+
+// runCommand runs the case's command. It returns why that was ended, or nil if
+// the work that the case asked for was done.
+func (t *trial) runCommand(ctx context.Context) (*profile.Run, error) {
+	if t.Server != nil && t.occupied(ctx) {
+		return nil, fmt.Errorf("something else already answers at %s", t.serverURL())
+	}
+	p, err := procprofile.Start(t.command(), t.options())
 	if err != nil {
 		return nil, err
 	}
-	ctx, end := t.limit(ctx)
+	ctx, end := t.withTimeout(ctx)
 	defer end(nil)
 	go func() {
 		<-p.Exited
 		end(errExited)
 	}()
-	t.dog.session = p.Session
-	stop := guard.Every(watchEvery, func() {
-		if err := t.dog.check(); err != nil {
-			end(err)
-		}
-	})
+	stopWatching := t.dog.start(p.Session, end)
 	if t.Server != nil {
 		err = t.serve(ctx, p.Session)
 	} else {
@@ -142,8 +167,10 @@ func (t *trial) runCommand(ctx context.Context, opts procprofile.Options) (*prof
 		}
 		err = context.Cause(ctx)
 	}
-	stop()
-	if ctx.Err() == nil && (err != nil || t.Server == nil) && guard.Wait(lastWords, p.Exited) {
+	stopWatching()
+
+	mayExit := ctx.Err() == nil && (err != nil || t.Server == nil)
+	if mayExit && guard.Wait(lastWords, p.Exited) {
 		err = errExited
 	}
 	if err != nil && !errors.Is(err, errExited) {
@@ -153,94 +180,36 @@ func (t *trial) runCommand(ctx context.Context, opts procprofile.Options) (*prof
 	return p.Wait(), err
 }
 
-// occupied keeps a stranger at the server's address from being measured in its place.
-func (t *trial) occupied(ctx context.Context) bool {
-	l := loadgen.New(*t.Load, t.fill.Replace(t.Server.URL), nil)
-	defer l.Close()
-	err := l.Ready(ctx, t.Server.Ready)
-	return err == nil || errors.As(err, new(*loadgen.Refusal))
-}
-
-func (t *trial) limit(ctx context.Context) (context.Context, context.CancelCauseFunc) {
-	ctx, end := context.WithCancelCause(ctx)
-	if t.Timeout > 0 {
-		timer := time.AfterFunc(t.Timeout, func() { end(fmt.Errorf("it ran past its timeout of %v", t.Timeout)) })
-		context.AfterFunc(ctx, func() { timer.Stop() })
-	}
-	return ctx, end
-}
-
-// runLoad loads a server that is already up.
-func (t *trial) runLoad(ctx context.Context, opts procprofile.Options) (*profile.Run, error) {
-	join := procprofile.Remote
-	if t.Server.PID != 0 {
-		join = func(opts procprofile.Options) (*procprofile.Attachment, error) {
-			return procprofile.Join(t.Server.PID, opts)
-		}
-	}
-	a, err := join(opts)
+// runLoad sends the load to a server that is already up.
+func (t *trial) runLoad(ctx context.Context) (*profile.Run, error) {
+	a, err := t.attach()
 	if err != nil {
 		return nil, err
 	}
-	ctx, end := t.limit(ctx)
+	ctx, end := t.withTimeout(ctx)
 	defer end(nil)
-	if err = t.serve(ctx, a.Session); err != nil {
+	err = t.serve(ctx, a.Session)
+	if err != nil {
 		a.Fail(mask.Error(err))
 	}
 	return a.Close(), err
 }
 
-func (t *trial) serve(ctx context.Context, s *session.Session) error {
-	url := t.fill.Replace(t.Server.URL)
-	l := loadgen.New(*t.Load, url, s.Recorder)
-	defer l.Close()
-	defer s.Recorder.Mark("")
-	if t.Command != nil {
-		s.Recorder.Mark("load")
+func (t *trial) attach() (*procprofile.Attachment, error) {
+	if t.Server.PID == 0 {
+		return procprofile.Remote(t.options())
 	}
-	if err := t.awaitReady(ctx, l); err != nil {
-		return err
-	}
-	if t.hold {
-		s.Recorder.Mark("held")
-		t.tell(fmt.Sprintf("%s is ready at %s; Ctrl-C stops it", t.Name, url))
-		<-ctx.Done()
-		return context.Cause(ctx)
-	}
-	t.dog.loaded.Store(true)
-	l.FindModel(ctx)
-	// The warm-up ends before the window opens, so that no request lies in both.
-	if t.Window.Skip > 0 {
-		s.Recorder.Mark("warmup")
-		if err := l.Send(ctx, t.Window.Skip); err != nil {
-			return err
-		}
-	}
-	s.Recorder.Mark("serve")
-	return l.Send(ctx, t.Window.Measure)
+	return procprofile.Join(t.Server.PID, t.options())
 }
 
-func (t *trial) awaitReady(ctx context.Context, l *loadgen.Load) error {
-	patience, cancel := context.WithTimeout(ctx, t.Server.ReadyTimeout)
-	defer cancel()
-	var last error
-	for told := false; ; {
-		err := l.Ready(patience, t.Server.Ready)
-		if err == nil {
-			return nil
-		}
-		if patience.Err() == nil || last == nil {
-			last = err
-		}
-		if refusal := (*loadgen.Refusal)(nil); errors.As(err, &refusal) && refusal.Status < 500 && !told {
-			if t.Command == nil { // a server that is up need not have that path
-				return nil
-			}
-			t.tell(fmt.Sprintf("waiting, though %s gives %v: server.ready names the path to ask", t.Server.Ready, refusal))
-			told = true
-		}
-		if guard.Wait(readyEvery, patience.Done()) {
-			return cmp.Or(context.Cause(ctx), fmt.Errorf("the server was not ready in %v: %s gave %w", t.Server.ReadyTimeout, t.Server.Ready, last))
-		}
+// withTimeout returns a context that ends at the case's timeout, or when end gives a reason.
+func (t *trial) withTimeout(parent context.Context) (ctx context.Context, end context.CancelCauseFunc) {
+	ctx, end = context.WithCancelCause(parent)
+	if t.Timeout > 0 {
+		timer := time.AfterFunc(t.Timeout, func() {
+			end(fmt.Errorf("it ran past its timeout of %v", t.Timeout))
+		})
+		context.AfterFunc(ctx, func() { timer.Stop() })
 	}
+	return ctx, end
 }

@@ -1,12 +1,12 @@
 package sweep
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
+	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/internal/session"
 	"github.com/scope/scope/internal/text"
@@ -16,9 +16,13 @@ import (
 const (
 	watchEvery = 200 * time.Millisecond
 	// A server whose child has gone is given up after so many seconds with no work
-	// done. One that is starting gets longer: its helpers come and go.
-	idleLoaded, idleStarting = 3, 10
-	idleCores                = 0.1
+	// done. One that is starting gets longer, since its helpers come and go.
+	idleLoadedS   = 3
+	idleStartingS = 10
+	// idleCores is the use of CPU below which no work is being done.
+	idleCores = 0.1
+	// pssPatienceS is how long PSS has to show that processes are within their limit.
+	pssPatienceS = 2
 )
 
 var (
@@ -27,61 +31,101 @@ var (
 )
 
 // A watchdog ends a case that cannot succeed any more, though its process lives.
+// That is one over its memory limit, or a server whose engine, a child process,
+// has died: the server would leave each request open until its timeout.
 type watchdog struct {
 	*Case
-	session *session.Session
-	loaded  atomic.Bool
+	// loaded is set once the server is ready and its load has begun.
+	loaded atomic.Bool
 
-	children, cpu, at float64 // at the last sign of life
-	tokens            float64
-	lastUnder         float64 // when resident memory was last within the limit
-	shared            bool    // it stayed over, and PSS did not
+	lastAlive vitals
+	// lastWithinS is when resident memory was last within the limit.
+	lastWithinS float64
+	// byPSS says that the limit is held against PSS, which counts a page once however
+	// many processes share it.
+	byPSS bool
 }
 
-func (w *watchdog) check() error {
-	run := w.session.Snapshot()
-	if err := w.checkMemory(run); err != nil || w.Server == nil {
-		return err
+// vitals are a server's signs of life at one moment of the run.
+type vitals struct {
+	atS, cpuS    float64
+	tokens       float64
+	openRequests float64
+	// childBytes is the memory of its children. A dead child holds none, whether or
+	// not its parent has noticed.
+	childBytes float64
+}
+
+// start checks the session at intervals until stop, and gives end the reason to end it.
+func (w *watchdog) start(s *session.Session, end func(error)) (stop func()) {
+	return guard.Repeat("the sweep's watchdog", s.Note, watchEvery, func() {
+		run := s.Snapshot()
+		err := w.checkMemory(run)
+		if err == nil && w.Server != nil && w.Window != nil { // a held server has no window
+			err = w.checkChild(w.vitals(s, run))
+		}
+		if err != nil {
+			end(err)
+		}
+	})
+}
+
+func (w *watchdog) vitals(s *session.Session, run *profile.Run) vitals {
+	now := vitals{atS: run.DurationS, cpuS: w.lastAlive.cpuS}
+	if used := run.Total.CPU.Seconds; used != nil {
+		now.cpuS = *used
 	}
-	// A dead child holds no memory, whether or not its parent has noticed.
-	children, _ := w.session.Latest(series.ChildrenRSS)
-	tokens, _ := w.session.Latest(series.Tokens)
-	open, _ := w.session.Latest(series.OpenRequests)
-	cpu, idle := *cmp.Or(run.Total.CPU.Seconds, &w.cpu), run.DurationS-w.at
-	limit := map[bool]float64{true: idleLoaded, false: idleStarting}[w.loaded.Load()]
+	now.tokens, _ = s.Latest(series.Tokens)
+	now.openRequests, _ = s.Latest(series.OpenRequests)
+	now.childBytes, _ = s.Latest(series.ChildrenRSS)
+	return now
+}
+
+// checkChild fails once half of the children's memory has gone, and nothing has
+// happened for a while.
+func (w *watchdog) checkChild(now vitals) error {
+	last := w.lastAlive
+	loaded := w.loaded.Load()
+	limitS := float64(idleStartingS)
+	if loaded {
+		limitS = idleLoadedS
+	}
+	serving := now.tokens > last.tokens || (loaded && now.openRequests == 0)
+	childrenLive := now.childBytes >= last.childBytes/2
+	working := now.cpuS-last.cpuS > idleCores*limitS
 	switch {
-	case tokens > w.tokens, w.loaded.Load() && open == 0:
-		w.children = children // it manages without
-	case children >= w.children/2, cpu-w.cpu > idleCores*limit, w.Window == nil:
-		w.children = max(w.children, children)
-	case idle >= limit:
+	case serving: // whatever has gone, the server manages without it
+		w.lastAlive = now
+	case childrenLive || working:
+		w.lastAlive = now
+		w.lastAlive.childBytes = max(last.childBytes, now.childBytes)
+	case now.atS-last.atS >= limitS:
 		return errChild
-	default:
-		return nil
 	}
-	w.cpu, w.at, w.tokens = cpu, run.DurationS, tokens
 	return nil
 }
 
-// checkMemory gives PSS, which counts shared pages once but is read seldom, a
-// while to show that a tree is within the limit after all.
+// checkMemory fails if the case is over its limit. Resident memory counts a shared
+// page once for each process, so with children PSS decides. But PSS is read seldom,
+// and gets a while to catch up.
 func (w *watchdog) checkMemory(run *profile.Run) error {
-	const patience = 2 // seconds
 	m := &run.Total.Memory
-	if m.RSSEndBytes == nil || *m.RSSEndBytes <= w.MemoryLimit {
-		w.lastUnder = run.DurationS
-	} else if m.ChildrenPeakBytes != nil && m.PSSPeakBytes != nil {
-		if run.DurationS-w.lastUnder < patience && *m.PSSPeakBytes <= w.MemoryLimit {
+	switch {
+	case m.RSSEndBytes == nil || *m.RSSEndBytes <= w.MemoryLimit:
+		w.lastWithinS = run.DurationS
+	case m.ChildrenPeakBytes != nil && m.PSSPeakBytes != nil:
+		if run.DurationS-w.lastWithinS < pssPatienceS && *m.PSSPeakBytes <= w.MemoryLimit {
 			return nil
 		}
-		w.shared = true
+		w.byPSS = true
 	}
 	return w.overLimit(run)
 }
 
+// overLimit returns an error if the run's peak so far is over the case's limit.
 func (w *watchdog) overLimit(run *profile.Run) error {
 	peak := run.Total.Memory.RSSPeakBytes
-	if w.shared {
+	if w.byPSS {
 		peak = run.Total.Memory.PSSPeakBytes
 	}
 	if w.MemoryLimit > 0 && peak != nil && *peak > w.MemoryLimit {
