@@ -1,137 +1,114 @@
 package procprofile
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
-	"os"
 	"sync"
-	"time"
 
 	"github.com/scope/scope/internal/format/marker"
 	"github.com/scope/scope/internal/guard"
-	"github.com/scope/scope/internal/mask"
-	"github.com/scope/scope/internal/session"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/phase"
+	"github.com/scope/scope/profile"
 )
 
-// A feed applies markers to a profile, from a file and from the child's output.
+// A feed applies markers to a profile, and keeps count of what goes wrong. They come
+// from the file of markers, and from marks that match the command's output.
 type feed struct {
-	session *session.Session
+	recorder *phase.Recorder
 
-	mu       sync.Mutex
-	remote   *phase.Remote
-	bad      int
-	firstBad string
-
-	fileMu  sync.Mutex
-	file    *os.File
-	lines   lines
-	offset  int64
-	buf     []byte
-	unwatch func()
+	mu         sync.Mutex
+	remote     *phase.Remote
+	lineNumber int
+	rejected   problems // lines of the file that counted for nothing
+	partlyUsed problems // lines of the file that counted without some field
+	badMarks   problems // matches in the output that counted for nothing, or in part
+	lost       int64    // numbered lines that never came
 }
 
-func newFeed(s *session.Session) *feed { return &feed{session: s, remote: s.Recorder.NewRemote()} }
+// problems counts those of one kind, and keeps the first as an example.
+type problems struct {
+	count int
+	first string
+}
 
-func (f *feed) apply(line []byte, whole bool) {
+func (p *problems) add(example string) {
+	if p.count == 0 {
+		p.first = example
+	}
+	p.count++
+}
+
+func newFeed(r *phase.Recorder) *feed { return &feed{recorder: r, remote: r.NewRemote()} }
+
+func (f *feed) note(note string) { f.recorder.Add(profile.Record{Note: note}) }
+
+// line applies a line of the file of markers.
+func (f *feed) line(line []byte, whole bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	err := fmt.Errorf("it is over %d KiB", marker.MaxLine>>10)
-	if whole {
-		if panicked := guard.Call(func() { err = f.remote.Apply(line) }); panicked != nil {
-			err = panicked
+	f.lineNumber++
+	if !whole {
+		f.count(fmt.Errorf("it is over %d KiB", marker.MaxLine>>10))
+	} else if err := f.apply(line); err != nil {
+		f.count(err)
+	}
+}
+
+// apply needs mu.
+func (f *feed) apply(line []byte) (err error) {
+	if panicked := guard.Call(func() { err = f.remote.Apply(line) }); panicked != nil {
+		return panicked
+	}
+	return err
+}
+
+// count sorts what was wrong with the last line by its kind.
+func (f *feed) count(err error) {
+	var several interface{ Unwrap() []error }
+	var loss *marker.LossError
+	var unused *marker.UnusedError
+	switch {
+	case errors.As(err, &several):
+		for _, one := range several.Unwrap() {
+			f.count(one)
 		}
-	}
-	if err == nil {
-		return
-	}
-	if f.bad++; f.bad == 1 {
-		f.firstBad = mask.Error(err)
-	}
-}
-
-// tailFile makes the file of markers, and follows it.
-func (f *feed) tailFile() (path string, err error) {
-	if f.file, err = os.CreateTemp("", "scope-markers-"); err != nil {
-		return "", err
-	}
-	f.buf, f.lines.each = make([]byte, 32<<10), f.apply
-	f.unwatch = watchFile(f.file.Name(), f.drain)
-	return f.file.Name(), nil
-}
-
-// drain reads what has been appended. Half a line waits for its other half.
-func (f *feed) drain() {
-	f.fileMu.Lock()
-	defer f.fileMu.Unlock()
-	if f.file == nil {
-		return
-	}
-	info, err := f.file.Stat()
-	if err != nil {
-		return
-	}
-	if info.Size() < f.offset { // someone wrote with > in place of >>
-		f.offset = 0
-		f.session.Note("the file of markers was truncated, so some may be lost: append to it")
-	}
-	for start := f.offset; f.offset < info.Size(); {
-		n, _ := f.file.ReadAt(f.buf, f.offset)
-		f.lines.add(f.buf[:n])
-		if f.offset += int64(n); n == 0 || f.offset == info.Size() {
-			if f.offset>>20 > start>>20 {
-				discard(f.file, f.offset)
-			}
-			break
-		}
+	case errors.As(err, &loss):
+		f.lost += loss.Lines
+	case errors.As(err, &unused):
+		f.partlyUsed.add(fmt.Sprintf("line %d: %v", f.lineNumber, err))
+	default:
+		f.rejected.add(fmt.Sprintf("line %d: %v", f.lineNumber, err))
 	}
 }
 
+// mayHaveLost says that lines may be missing, which only numbered lines would show.
+func (f *feed) mayHaveLost(why string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.note(why)
+	_ = f.apply([]byte(`{"event":"` + marker.Lost + `"}`)) // It is well formed.
+}
+
+// close notes what went wrong.
 func (f *feed) close() {
-	if f.file != nil {
-		f.unwatch()
-		f.drain()
-		f.lines.flush()
-		_ = f.file.Close() // nothing was written through it
-		_ = os.Remove(f.file.Name())
-	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.bad > 0 {
-		f.session.Note(fmt.Sprintf("%s could not be used; the first: %s", text.Count(f.bad, "marker line"), f.firstBad))
+	if f.lost > 0 {
+		f.note(fmt.Sprintf("the command could not write %s, so counts are too low; requests that were open then are left out of the timings, and phases are cut short", text.Count(f.lost, "marker line")))
+	}
+	if p := f.rejected; p.count > 0 {
+		f.note(fmt.Sprintf("%s could not be used; the first is %s", text.Count(p.count, "marker line"), p.first))
+	}
+	if p := f.partlyUsed; p.count > 0 {
+		f.note(fmt.Sprintf("%s counted only in part; the first is %s", text.Count(p.count, "marker line"), p.first))
+	}
+	if p := f.badMarks; p.count > 0 {
+		f.note(fmt.Sprintf("%s of output matched a mark, but did not count in full; the first: %s", text.Count(p.count, "line"), p.first))
 	}
 }
 
-// lines cuts a stream at every kind of line end, and keeps the start of a long line.
-type lines struct {
-	each    func(line []byte, whole bool)
-	pending []byte
-	cut     bool
+// pollFile is for watch_linux.go and watch_other.go.
+func pollFile(changed func()) (stop func()) {
+	return guard.Repeat("reading markers", guard.Warn, 5e6, changed)
 }
-
-func (l *lines) add(data []byte) {
-	for len(data) > 0 {
-		end := bytes.IndexAny(data, "\r\n")
-		if end < 0 {
-			end = len(data)
-		}
-		room := marker.MaxLine - len(l.pending)
-		l.pending, l.cut = append(l.pending, data[:min(end, room)]...), l.cut || end > room
-		if end < len(data) {
-			l.flush()
-			end++
-		}
-		data = data[end:]
-	}
-}
-
-func (l *lines) flush() {
-	if len(l.pending) > 0 {
-		l.each(l.pending, !l.cut)
-	}
-	l.pending, l.cut = l.pending[:0], false
-}
-
-// pollFile calls changed often, where the system cannot tell of a write.
-func pollFile(changed func()) (stop func()) { return guard.Every(5*time.Millisecond, changed) }

@@ -2,151 +2,153 @@ package procprofile
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/creack/pty"
-	"golang.org/x/term"
-
-	"github.com/scope/scope/internal/guard"
+	"github.com/scope/scope/internal/cli/keeper"
+	"github.com/scope/scope/internal/cli/markerfile"
+	"github.com/scope/scope/internal/format/marker"
 	"github.com/scope/scope/internal/mask"
+	"github.com/scope/scope/internal/text"
+	"github.com/scope/scope/phase"
 )
 
-const (
-	tailLines = 40
-	// lastOutput bounds what is passed on after the command's exit: more than
-	// a pipe holds can only be a grandchild's.
-	lastOutput = 1 << 20
-	// lastWait is how long a stream that a grandchild holds open is waited for.
-	lastWait = 100 * time.Millisecond
-)
-
-// An output passes the child's streams on, and reads them on the way. It leaves
-// alone any that it need not read.
-type output struct {
-	taps   []*tap
-	exited atomic.Bool
-
-	mu   sync.Mutex
-	tail []string
+// A listener is all that scope hears from the command: its markers, and its output.
+// The command depends on none of it, so scope can die at any time.
+//
+// Its methods are called in the order in which they stand here.
+type listener struct {
+	marks  []Mark
+	file   *markerfile.File // nil if the command gets none
+	keeper *keeper.Keeper   // nil if there is nothing for one to do
+	notes  []string         // trouble from before there was a profile
+	feed   *feed
+	group  int // the command's process group, once it has started
 }
 
-type tap struct {
-	from, childEnd, to *os.File
-	lines              lines
-	done               <-chan struct{}
-}
-
-func tapOutput(cmd *exec.Cmd, c Command, f *feed) *output {
-	o := &output{}
-	mark := func(line []byte, _ bool) {
-		if event := matchMarks(c.Marks, line); event != nil {
-			f.apply(event, true)
+// newListener gives cmd its streams and its file of markers. It comes before the
+// profile, so that the time that it takes is not counted.
+func newListener(cmd *exec.Cmd, c Command) *listener {
+	l := &listener{marks: c.Marks}
+	var cfg keeper.Config
+	if !c.Unmarked {
+		file, err := markerfile.Create()
+		if err != nil {
+			l.notes = append(l.notes, "markers are not read: "+mask.Error(err))
+		} else {
+			l.file = file
+			cfg.MarkerFile = file.Path
 		}
 	}
-	add := func(to *os.File, each func([]byte, bool)) *os.File {
-		t := &tap{to: to, lines: lines{each: each}}
-		if err := t.open(); err != nil {
-			f.session.Note("the command's output is not read: " + err.Error())
-			return to
-		}
-		o.taps = append(o.taps, t)
-		t.done = guard.Go("reading the command's output", f.session.Note, func() { o.pass(t) })
-		return t.childEnd
+	// Even an empty value is set, to hide that of any scope further out.
+	cmd.Env = append(cmd.Env, marker.Variable+"="+cfg.MarkerFile)
+
+	// A stream that need not be read goes straight to its destination.
+	stdout := cmp.Or(c.Log, os.Stdout)
+	stderr := cmp.Or(c.Log, os.Stderr)
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
+	if len(c.Marks) > 0 || c.KeepStderr {
+		cfg.Outputs = append(cfg.Outputs, keeper.Output{To: stderr, Tail: c.KeepStderr})
 	}
 	if len(c.Marks) > 0 {
-		cmd.Stdout = add(cmp.Or(c.Log, os.Stdout), mark)
+		cfg.Outputs = append(cfg.Outputs, keeper.Output{To: stdout})
 	}
-	if len(c.Marks) > 0 || c.KeepStderr {
-		cmd.Stderr = add(cmp.Or(c.Log, os.Stderr), func(line []byte, whole bool) {
-			if mark(line, whole); c.KeepStderr {
-				o.keep(line)
-			}
-		})
+	for _, mark := range c.Marks {
+		cfg.Patterns = append(cfg.Patterns, mark.pattern)
 	}
-	return o
+	if cfg.MarkerFile != "" || len(cfg.Outputs) > 0 {
+		l.startKeeper(cmd, cfg)
+	}
+	return l
 }
 
-// open gives the child a terminal if scope has one, so that it buffers and
-// colours its output as it would have.
-func (t *tap) open() (err error) {
-	if term.IsTerminal(int(t.to.Fd())) {
-		if t.from, t.childEnd, err = pty.Open(); err == nil {
-			_ = pty.InheritSize(t.to, t.childEnd)
-			_, _ = term.MakeRaw(int(t.childEnd.Fd())) // or each newline would be translated twice
-			return nil
-		}
+func (l *listener) startKeeper(cmd *exec.Cmd, cfg keeper.Config) {
+	k, err := keeper.Start(cfg)
+	if err != nil {
+		l.notes = append(l.notes, "the command's output is not read: "+mask.Error(err))
+		return
 	}
-	t.from, t.childEnd, err = os.Pipe()
-	return err
-}
-
-func (o *output) started() {
-	for _, t := range o.taps {
-		_ = t.childEnd.Close() // the child has its own copy
+	if k.Err != nil && !errors.Is(k.Err, errors.ErrUnsupported) && len(k.Streams) > 0 {
+		l.notes = append(l.notes, "the command's output passed through scope itself, so killing scope could have ended the command: "+mask.Error(k.Err))
+	}
+	l.keeper = k
+	if len(k.Streams) > 0 {
+		cmd.Stderr = k.Streams[0]
+	}
+	if len(k.Streams) > 1 {
+		cmd.Stdout = k.Streams[1]
 	}
 }
 
-func (o *output) pass(t *tap) {
-	defer t.lines.flush()
-	// Reading is apart from writing, so that after the exit a read can be given up on.
-	reads, quit := make(chan []byte), make(chan struct{})
-	defer func() {
-		close(quit)
-		go t.from.Close() // which tells a writer that no one reads
-	}()
-	go func() {
-		defer close(reads)
-		for i, bufs := 0, [2][32 << 10]byte{}; ; i ^= 1 {
-			n, err := t.from.Read(bufs[i][:])
-			select {
-			case reads <- bufs[i][:n]:
-			case <-quit:
-				return
-			}
-			if err != nil {
-				return
-			}
-		}
-	}()
-	var spent time.Duration // waiting, since the exit
-	for after := 0; after < lastOutput && spent < lastWait; {
-		start, exited := time.Now(), o.exited.Load()
-		select {
-		case data, ok := <-reads:
-			if exited {
-				after, spent = after+len(data), spent+time.Since(start)
-			}
-			_ = guard.Call(func() { t.lines.add(data) }) // a marker is not worth the child's output
-			if _, err := t.to.Write(data); err != nil || !ok {
-				return
-			}
-		case <-time.After(lastWait):
-			if exited {
-				return
-			}
-		}
+// feedInto applies markers to r from now on.
+func (l *listener) feedInto(r *phase.Recorder) {
+	l.feed = newFeed(r)
+	for _, note := range l.notes {
+		l.feed.note(note)
+	}
+	if l.file != nil {
+		l.file.Follow(markerfile.Handler{Line: l.feed.line, Lost: l.feed.mayHaveLost, Note: l.feed.note})
 	}
 }
 
-func (o *output) keep(line []byte) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.tail = append(o.tail[max(len(o.tail)+1-tailLines, 0):], string(line[:min(len(line), 4096)]))
+// started applies marks from now on. pid is the command's, or 0 if it did not start.
+func (l *listener) started(pid int) {
+	l.group = pid
+	if l.keeper != nil {
+		l.keeper.Follow(pid, l.feed.note, func(m keeper.Match) { l.feed.mark(l.marks[m.Pattern], m) })
+	}
 }
 
-// finish passes on the last of the output, and returns the end of standard error.
-func (o *output) finish() string {
-	o.exited.Store(true)
-	for _, t := range o.taps {
-		<-t.done
+// finish takes in the last of what the command said. It returns the end of its
+// standard error, masked, if that was asked for.
+func (l *listener) finish() (stderrTail string) {
+	if l.file != nil {
+		l.file.Drain() // The output can take a while, and the last markers should not wait.
 	}
-	for i, line := range o.tail {
-		o.tail[i] = mask.Text(line)
+	if l.keeper != nil {
+		stderrTail = l.finishOutput()
 	}
-	return strings.Join(o.tail, "\n")
+	if l.file != nil {
+		l.file.Close()
+	}
+	l.feed.close()
+	return stderrTail
+}
+
+func (l *listener) finishOutput() (stderrTail string) {
+	summary, ok := l.keeper.Finish()
+	if !ok && len(l.keeper.Streams) > 0 {
+		l.feed.note("the process that passed the command's output on was killed, so output and marks are missing from then on")
+	}
+	if summary.Dropped > 0 {
+		l.feed.note("scope fell behind the command's output and missed " + text.Count(summary.Dropped, "mark") + ", so phases are missing or too long")
+	}
+	for i, line := range summary.Tail {
+		summary.Tail[i] = mask.Text(line)
+	}
+	return strings.Join(summary.Tail, "\n")
+}
+
+// close frees what is left. The command must have been reaped. If some of its
+// processes still run, the keeper removes the file of markers after them.
+func (l *listener) close() {
+	if l.file != nil {
+		markerfile.Remove(l.file.Path, l.group)
+	}
+	if l.keeper != nil {
+		l.keeper.Close()
+	}
+}
+
+// abandon takes the place of the last three if the command will not run.
+func (l *listener) abandon() {
+	if l.feed == nil {
+		l.feed = newFeed(phase.NewRecorder(nil))
+	}
+	l.started(0)
+	l.finish()
+	l.close()
 }

@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/scope/scope/internal/format/marker"
 	"github.com/scope/scope/internal/format/modelfile"
 	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/mask"
@@ -48,40 +47,46 @@ type StartError struct {
 
 func (e *StartError) Error() string { return e.Err.Error() }
 
+// startError words err as a shell would.
 func startError(name string, err error) error {
+	const cannotRun, notFound = 126, 127
 	var lookup *exec.Error
 	if errors.As(err, &lookup) {
 		err = lookup.Err
 	}
-	if _, missing := exec.LookPath(name); missing == nil && errors.Is(err, fs.ErrNotExist) {
-		return &StartError{126, fmt.Errorf("%s cannot be run: its interpreter is missing, or its #! line ends as on Windows", name)}
+	_, lookupErr := exec.LookPath(name)
+	switch {
+	case lookupErr == nil && errors.Is(err, fs.ErrNotExist):
+		// The command exists, so what is missing is the program that its first line names.
+		return &StartError{cannotRun, fmt.Errorf("%s cannot be run: its interpreter is missing, or its #! line ends as on Windows", name)}
+	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
+		return &StartError{notFound, fmt.Errorf("%s: command not found", name)}
 	}
-	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return &StartError{127, fmt.Errorf("%s: command not found", name)}
-	}
-	return &StartError{126, fmt.Errorf("%s cannot be run: %w", name, err)}
+	return &StartError{cannotRun, fmt.Errorf("%s cannot be run: %w", name, err)}
 }
 
 // A Process is a command that is being profiled.
 type Process struct {
 	*session.Session
-	// Exited is closed when it has.
+	// Exited is closed when the command has exited.
 	Exited <-chan struct{}
 
-	w      *watch
-	c      Command
-	child  *child
-	feed   *feed
-	out    *output
-	exit   profile.Exit
-	peak   int64
-	wanted bool // Terminate came before the exit
+	watch    *watch
+	command  Command
+	child    *child
+	listener *listener
+
+	// These are set before Exited is closed.
+	exit profile.Exit
+	peak int64 // the kernel's figure for its peak memory, or 0
+
+	terminated bool // Terminate came before the exit
 }
 
 // Start profiles a command and its descendants. Its standard streams, the
 // terminal and signals pass through.
 func Start(c Command, opts Options) (*Process, error) {
-	// First, so that a mistyped name does not move the last run aside.
+	// This comes first, so that a mistyped name does not move the last run aside.
 	if _, err := exec.LookPath(c.Args[0]); err != nil {
 		return nil, startError(c.Args[0], err)
 	}
@@ -90,44 +95,42 @@ func Start(c Command, opts Options) (*Process, error) {
 			return nil, fmt.Errorf("--cold: %w", err)
 		}
 	}
+	cmd := exec.Command(c.Args[0], c.Args[1:]...)
+	cmd.Env = append(os.Environ(), c.Env...)
+	if c.Log == nil {
+		cmd.Stdin = os.Stdin
+	}
+	listener := newListener(cmd, c)
+
 	opts.Config.Command = c.Args
 	w, err := open(opts)
 	if err != nil {
+		listener.abandon()
 		return nil, err
 	}
-	cmd := exec.Command(c.Args[0], c.Args[1:]...)
-	if cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), c.Env...), c.Log, c.Log; c.Log == nil {
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	}
-	p := &Process{Session: w.Session, w: w, c: c, feed: newFeed(w.Session)}
-	if c.Unmarked {
-		cmd.Env = append(cmd.Env, marker.Variable+"=")
-	} else if path, err := p.feed.tailFile(); err != nil {
-		w.Note("markers are not read: " + err.Error())
-	} else {
-		cmd.Env = append(cmd.Env, marker.Variable+"="+path)
-	}
-	p.out = tapOutput(cmd, c, p.feed)
+	listener.feedInto(w.Recorder)
 
 	w.Sampler.Expect()
-	p.child, err = startChild(cmd, c.Log != nil)
-	p.out.started()
+	child, err := startChild(cmd, c.Log != nil)
 	if err != nil {
 		err = startError(c.Args[0], err)
-		p.feed.close()
+		listener.abandon()
 		w.Fail(mask.Error(err))
 		w.close()
 		return nil, err
 	}
+	listener.started(cmd.Process.Pid)
 	w.follow(cmd.Process.Pid, true)
+
+	p := &Process{Session: w.Session, watch: w, command: c, child: child, listener: listener}
 	p.Exited = guard.Go("waiting for the command", w.Note, p.await)
 	return p, nil
 }
 
 func (p *Process) await() {
-	timedOut := p.child.limit(p.c.Timeout, p.c.Grace)
+	timedOut := p.child.limit(p.command.Timeout, p.command.Grace)
 	var line *statusLine
-	if p.c.Status {
+	if p.command.Status {
 		line = showStatus(p.Snapshot, p.child.visible)
 	}
 	p.exit, p.peak = p.child.awaitExit(line.hide)
@@ -135,50 +138,63 @@ func (p *Process) await() {
 	line.close()
 }
 
-// Terminate ends a command that is still running, which is then no failure of the run.
+// Terminate ends a command that is still running. Its exit is then no failure of the run.
 func (p *Process) Terminate() {
-	if p.wanted = guard.Open(p.Exited); p.wanted {
-		p.child.terminate()
-		if !guard.Wait(p.c.Grace, p.Exited) {
-			p.child.kill()
-		}
+	if guard.Closed(p.Exited) {
+		return
+	}
+	p.terminated = true
+	p.child.terminate()
+	if !guard.Wait(p.command.Grace, p.Exited) {
+		p.child.kill()
 	}
 }
 
 // Wait returns the run once the command has exited.
 func (p *Process) Wait() *profile.Run {
 	<-p.Exited
-	// Readings must precede the reaping, after which the process's figures are gone.
-	p.feed.drain()
-	p.exit.StderrTail = p.out.finish()
-	p.feed.close()
+	p.exit.StderrTail = p.listener.finish()
+	p.recordPeak()
 	p.recordExit()
-	run := p.w.close()
-	p.child.reap(p.exit.TimedOut || p.c.Log != nil)
-	run.Exit = &p.exit // even if the profile went wrong
+	// The last readings must come before the reaping, which takes the process's figures away.
+	run := p.watch.close()
+	p.child.reap(p.exit.TimedOut || p.command.Log != nil)
+	p.listener.close()
+	run.Exit = &p.exit // The caller needs the exit code even if the profile went wrong.
 	return run
 }
 
 // TooBrief reports whether a command ended before its memory could be sampled.
 func TooBrief(run *profile.Run) bool { return run.DurationS*run.Sampler.HzTarget < 2 }
 
-func (p *Process) recordExit() {
-	w, exit, peak, timeout := p.w, p.exit, p.peak, p.c.Timeout
-	run := w.Report()
-	if seen := run.Total.Memory.RSSPeakBytes; peak > 0 && (seen == nil || peak > *seen) {
-		w.Recorder.Sample("", time.Now(), profile.Values{{Name: series.RSSReached, V: float64(peak)}})
-	} else if peak == 0 && TooBrief(run) {
-		w.Note("the command ended within two samples, so its memory was seen only as it started")
+// recordPeak adds the kernel's figure for peak memory, if the samples missed it.
+func (p *Process) recordPeak() {
+	run := p.Report()
+	sampled := run.Total.Memory.RSSPeakBytes
+	switch {
+	case p.peak > 0 && (sampled == nil || p.peak > *sampled):
+		p.Recorder.Sample("", time.Now(), profile.Values{{Name: series.RSSReached, V: float64(p.peak)}})
+	case p.peak == 0 && TooBrief(run):
+		p.Note("the command ended within two samples, so its memory was seen only as it started")
 	}
-	w.Recorder.Add(profile.Record{Exit: &exit})
+}
+
+// recordExit adds how the command ended, and fails the run if that was not well.
+func (p *Process) recordExit() {
+	for _, note := range p.child.notes() {
+		p.Note(note)
+	}
+	exit := p.exit
+	p.Recorder.Add(profile.Record{Exit: &exit})
 	switch {
 	case exit.TimedOut:
-		w.Fail(fmt.Sprint("the command was ended after its timeout of ", timeout))
-	case p.wanted:
+		p.Fail(fmt.Sprint("the command was ended after its timeout of ", p.command.Timeout))
+	case p.terminated:
+		// scope asked for this exit.
 	case exit.Signal != "":
-		w.Fail("the command was killed by " + exit.Signal)
+		p.Fail("the command was killed by " + exit.Signal)
 	case exit.Code != 0:
-		w.Fail(fmt.Sprint("the command exited with code ", exit.Code))
+		p.Fail(fmt.Sprint("the command exited with code ", exit.Code))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,7 +26,7 @@ const (
 	// maxFlushWait bounds Flush's wait for a disk.
 	maxFlushWait = 100 * time.Millisecond
 	// A disk that takes longer than slowWrite is not waited for, until it recovers.
-	slowWrite = 5 * time.Millisecond
+	slowWrite = 50 * time.Millisecond
 )
 
 // A Sender appends numbered events to a file of markers. Its methods are safe for
@@ -131,13 +132,23 @@ func (s *Sender) Flush() {
 	deadline := time.Now().Add(maxFlushWait)
 	// This polls, because a program may call it inside a testing/synctest bubble,
 	// where sharing a channel with goroutines outside is a fatal error.
-	for s.state == writing && s.written < target && !s.slow {
+	for try := 0; s.state == writing && s.written < target && !s.slow; try++ {
 		s.mu.Unlock()
-		time.Sleep(20 * time.Microsecond)
+		pause(try)
 		s.mu.Lock()
 		if time.Now().After(deadline) {
 			s.slow = true
 		}
+	}
+}
+
+// pause gives the writing goroutine time. A healthy write takes microseconds, and the
+// shortest sleep about a millisecond, so the first tries only yield.
+func pause(try int) {
+	if try < 1000 {
+		runtime.Gosched()
+	} else {
+		time.Sleep(time.Millisecond)
 	}
 }
 
