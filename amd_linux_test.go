@@ -2,54 +2,74 @@ package scope_test
 
 import (
 	"fmt"
-	"os"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/scope/scope"
+	"github.com/scope/scope/internal/testkit/fakegpu"
 	"github.com/scope/scope/internal/testkit/testenv"
+	"github.com/scope/scope/profile"
 )
 
-func TestAMDCards(t *testing.T) {
-	const first, second = "sys/class/drm/card1/device/", "sys/class/drm/card10/device/"
-	root := testenv.Tree(t.TempDir(), map[string]string{
-		"sys/class/drm/card0/device/vendor": "0x8086\n", "sys/class/drm/card1-DP-1/device/vendor": "0x1002\n",
-		first + "vendor": "0x1002\n", first + "unique_id": "abc\n", first + "mem_info_vram_total": "1000000\n",
-		first + "hwmon/hwmon3/temp1_input": "61000\n", second + "vendor": "0x1002\n",
-		second + "gpu_busy_percent/x": "a directory, so that reading it fails",
-	})
-	set := func(memory, busy, watts int) {
-		synctest.Wait()
-		testenv.Tree(root, map[string]string{
-			first + "mem_info_vram_used": fmt.Sprint(memory), first + "gpu_busy_percent": fmt.Sprint(busy),
-			first + "hwmon/hwmon3/power1_average": fmt.Sprint(watts * 1e6),
-			second + "mem_info_gtt_used":          fmt.Sprint(2 * memory), second + "hwmon/hwmon4/power1_input": fmt.Sprint(watts * 1e5),
-		})
-	}
+// runOnAMD plays a second of loading and four seconds of decoding on one of a
+// machine's cards. Each phase begins by writing its files.
+func runOnAMD(t *testing.T, m *fakegpu.AMDMachine, card int, load, decode fakegpu.Files) *profile.Run {
+	t.Helper()
+	// The machine may have real NVIDIA cards too.
 	t.Setenv("CUDA_VISIBLE_DEVICES", "")
-	testenv.Check(os.Unsetenv("CUDA_VISIBLE_DEVICES"))
+	var run *profile.Run
 	synctest.Test(t, func(t *testing.T) {
-		set(100, 0, 20)
-		run := measure(t, func(*scope.Profile) {
-			time.Sleep(time.Millisecond) // off the ticks, so that no reading falls on an edge
-			set(900, 10, 100)
+		run = measure(t, func(*scope.Profile) {
+			time.Sleep(time.Millisecond) // Now no reading falls on a phase's edge.
+			synctest.Wait()
+			m.Set(card, load)
 			scope.Mark("load")
 			time.Sleep(time.Second)
-			set(500, 95, 300)
+
+			synctest.Wait()
+			m.Set(card, decode)
 			scope.Mark("decode", scope.Tokens(60))
 			time.Sleep(4 * time.Second)
-		}, scope.WithRoot(root), scope.WithGPUs("AMD-abc", "AMD-card10"))
-		load, decode := run.Groups["load"].GPUs, run.Groups["decode"].GPUs
-		testenv.Near(t, "load's rise", load[0].MemoryRiseBytes, 800, 0)
-		testenv.Near(t, "decode's peak", decode[0].MemoryPeakBytes, 500, 0)
-		testenv.Near(t, "utilization", decode[0].UtilizationMean, 0.95, 1e-9)
-		testenv.Near(t, "energy", decode[0].EnergyJ, 1200, 1e-6)
-		testenv.Near(t, "joules a token", decode[0].JoulesPerToken, 20, 1e-6)
-		testenv.Near(t, "temperature", decode[0].TemperaturePeakC, 61, 0)
-		testenv.Near(t, "an APU's memory", decode[1].SystemMemoryPeakBytes, 1000, 0)
-		testenv.Near(t, "its energy", decode[1].EnergyJ, 120, 1e-6)
-		testenv.Absent(t, "its utilization", decode[1].UtilizationMean)
-		testenv.Mentions(t, run.Notes, "utilization could not be read")
+		}, scope.WithRoot(m.Root))
 	})
+	return run
+}
+
+func TestOneAMDCardOfEight(t *testing.T) {
+	m := fakegpu.NewAMDMachine(t, slices.Repeat([]fakegpu.Files{fakegpu.Radeon}, 8)...)
+	for card := range 8 {
+		m.AddAgent(card, 0)
+	}
+	fakegpu.SetVisible(t, "HIP_VISIBLE_DEVICES=5")
+	run := runOnAMD(t, m, 5,
+		fakegpu.Files{"mem_info_vram_used": "900000000"},
+		fakegpu.Files{"mem_info_vram_used": "500000000", "gpu_busy_percent": "95", fakegpu.Hwmon + "power1_average": "300000000"},
+	)
+	if len(run.Devices) != 1 || run.Devices[0].Index != 5 {
+		t.Fatalf("the devices are %+v, want the sixth alone", run.Devices)
+	}
+	testenv.Near(t, "load's rise", run.Groups["load"].GPUs[0].MemoryRiseBytes, 900e6, 0)
+	decode := run.Groups["decode"].GPUs[0]
+	testenv.Near(t, "decode's peak", decode.MemoryPeakBytes, 500e6, 0)
+	testenv.Near(t, "utilization", decode.UtilizationMean, 0.95, 1e-9)
+	testenv.Near(t, "energy", decode.EnergyJ, 300*4, 1e-6)
+	testenv.Near(t, "joules a token", decode.JoulesPerToken, 300*4/60, 1e-6)
+}
+
+func TestModelOnAnAPU(t *testing.T) {
+	const model = 40 << 30
+	m := fakegpu.NewAMDMachine(t, fakegpu.StrixHalo.With(fakegpu.Files{"mem_info_vram_used": "2000000000"}))
+	fakegpu.SetVisible(t, "HIP_VISIBLE_DEVICES=0")
+	run := runOnAMD(t, m, 0,
+		fakegpu.Files{"mem_info_gtt_used": fmt.Sprint(int64(model))},
+		fakegpu.Files{"gpu_busy_percent": "97"},
+	)
+	testenv.Near(t, "the rise", run.Total.GPUs[0].MemoryRiseBytes, model, 0)
+	testenv.Near(t, "the peak", run.Total.GPUs[0].MemoryPeakBytes, model+2e9, 0)
+	testenv.Mentions(t, run.Notes, "its power and energy include the CPU's")
+	if got := run.Diagnosis.Verdicts["decode"].Cause; got != "gpu" {
+		t.Errorf("the verdict is %s, want gpu\n%v", got, run)
+	}
 }
