@@ -1,10 +1,30 @@
 package phase
 
-import "github.com/scope/scope/internal/series/interval"
+import (
+	"slices"
+
+	"github.com/scope/scope/internal/series/interval"
+	"github.com/scope/scope/profile"
+)
 
 // maxStretches is how many separate stretches of busy time are remembered one by
 // one, for a request that turns out to overlap them.
-const maxStretches = 128
+const maxStretches = 256
+
+// thin keeps a set within maxStretches. It joins the older half at once, which costs
+// far less than joining two stretches at every request.
+func thin(s *interval.Set) {
+	list := *s
+	if len(list) <= maxStretches {
+		return
+	}
+	older := list[:len(list)/2]
+	joined := profile.Stretch{From: older[0].From, To: older[len(older)-1].To}
+	for _, stretch := range older {
+		joined.Covered += stretch.Covered
+	}
+	*s = slices.Replace(list, 0, len(older), joined)
+}
 
 // busyTime follows when requests were open, and how many. Its times are nanoseconds
 // on the Recorder's clock.
@@ -79,7 +99,7 @@ func (b *busyTime) addPast(from, to int64) {
 // remember adds a stretch to the past, and returns how much of it is new.
 func (b *busyTime) remember(from, to int64) int64 {
 	added := b.past.Cover(from, to)
-	b.past.JoinOldest(maxStretches)
+	thin(&b.past)
 	return added
 }
 

@@ -12,10 +12,13 @@ const (
 // gaps holds the times between the chunks of one stream. They wait here until the
 // request ends, since only a successful request's gaps count toward the run's.
 type gaps struct {
+	// The latest few gaps are listed, and move to the sketch whenever the list is
+	// full. A short reply is thus spared the cost of a sketch.
+	earlier *profile.Sketch
+	latest  [16]int64
+	listed  int
+
 	count, sum, longest int64
-	// The first few are listed, which spares a short reply the cost of a sketch.
-	few  [16]int64
-	rest *profile.Sketch
 
 	// expected is the usual gap of earlier requests, or 0.
 	expected int64
@@ -49,17 +52,22 @@ func (g *gaps) add(from, to, position, n int64) (stall profile.Gap, stalled bool
 }
 
 func (g *gaps) keep(gap int64) {
-	if g.count < int64(len(g.few)) {
-		g.few[g.count] = gap
-	} else {
-		if g.rest == nil {
-			g.rest = &profile.Sketch{}
-		}
-		g.rest.Add(gap)
+	if g.listed == len(g.latest) {
+		g.emptyList()
 	}
+	g.latest[g.listed] = gap
+	g.listed++
 	g.count++
 	g.sum += gap
 	g.longest = max(g.longest, gap)
+}
+
+func (g *gaps) emptyList() {
+	if g.earlier == nil {
+		g.earlier = &profile.Sketch{}
+	}
+	g.earlier.Add(g.latest[:]...)
+	g.listed = 0
 }
 
 // usual is the mean gap so far or, for the first few, that of earlier requests.
@@ -74,23 +82,39 @@ func (g *gaps) usual() int64 {
 
 // addTo adds every gap to a sketch.
 func (g *gaps) addTo(s *profile.Sketch) {
-	s.Add(g.few[:min(g.count, int64(len(g.few)))]...)
-	if g.rest != nil {
-		s.Merge(g.rest)
+	s.Add(g.latest[:g.listed]...)
+	if g.earlier != nil {
+		s.Merge(g.earlier)
 	}
 }
 
 // A trend holds the sums for a line through the time per token, y, against the
-// token's position, x. Each chunk is one point, weighted by its tokens.
+// token's position, x. Each chunk is one point, weighted by its tokens. Chunks that
+// come very fast are gathered into one point.
 type trend struct {
+	// These tokens took this long, and are not yet a point.
+	gathered, gatheredTime int64
+
 	points                   int64
 	weight, x, y, xx, xy, yy float64
 }
 
 func (t *trend) add(position, n, took int64) {
-	weight := float64(n)
-	x := float64(position) + (weight-1)/2
-	total := float64(took)
+	const shortestPoint = 50e3 // nanoseconds
+	t.gathered += n
+	t.gatheredTime += took
+	if t.gatheredTime >= shortestPoint {
+		t.addPoint(position + n)
+	}
+}
+
+// addPoint makes a point of the gathered tokens, which end before position end.
+func (t *trend) addPoint(end int64) {
+	weight := float64(t.gathered)
+	x := float64(end) - (weight+1)/2
+	total := float64(t.gatheredTime)
+	t.gathered = 0
+	t.gatheredTime = 0
 	t.points++
 	t.weight += weight
 	t.x += weight * x

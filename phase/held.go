@@ -106,13 +106,10 @@ func (r *Recorder) countCall(call *Timer) {
 }
 
 // releaseCalls counts the calls that were held for a timer which has just been
-// confirmed or has ended.
+// confirmed or has ended, and which has made calls.
 func (t *Timer) releaseCalls() {
 	t.mu.Lock()
-	var list []*Timer
-	if t.calls != nil {
-		list = slices.Clone(t.calls.list)
-	}
+	list := slices.Clone(t.calls.list)
 	t.mu.Unlock()
 	for _, call := range list {
 		if t.r.held.release(call) {

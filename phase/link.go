@@ -27,7 +27,6 @@ func (l *linkedTimer) DefaultAttr(key, value string) {
 		return
 	}
 	t := l.timer()
-	key, value = cleanAttr(key, value)
 	t.update(func() {
 		if t.record.Attrs.Get(key) == "" {
 			t.putAttr(key, value)

@@ -81,13 +81,13 @@ type basis struct {
 func (s *stream) basis(f *reply.Facts, r *profile.Request) (b basis, unknown string) {
 	b = basis{segment: &s.followed, pool: s.total, poolTokens: r.OutputTokens, whole: true}
 	thinking := s.thinking(f, r)
-	if thinking == reply.ThinkingSummary && s.beganWithReasoning {
-		b.segment = &s.afterReasoning
+	if thinking == reply.ThinkingSummary && s.afterReasoning != nil {
+		b.segment = s.afterReasoning
 		b.whole = false
 	}
 	b.partOfOutput = thinking != reply.ThinkingWhole
 	if b.partOfOutput {
-		b.pool = s.beyondReasoning
+		b.pool = s.beyondReasoning()
 		b.poolTokens = r.OutputTokens - r.ReasoningTokens
 	}
 
@@ -129,8 +129,8 @@ func (s *stream) thinking(f *reply.Facts, r *profile.Request) reply.Thinking {
 	}
 	// Whole reasoning takes about as many chunks for its tokens as the answer does.
 	perChunkToken := 1.0
-	if s.beyondReasoning.tokens > 0 {
-		perChunkToken = max(float64(answer)/float64(s.beyondReasoning.tokens), 1)
+	if streamed := s.beyondReasoning().tokens; streamed > 0 {
+		perChunkToken = max(float64(answer)/float64(streamed), 1)
 	}
 	if float64(said) > 1.1*perChunkToken*float64(s.reasoning)+1 {
 		return reply.ThinkingSummary

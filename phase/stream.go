@@ -33,23 +33,22 @@ func (a *amount) add(c *chunk) {
 // A request can have several choices. The first one to send a token is followed:
 // gaps and rates are its own, while the counts cover them all.
 type stream struct {
-	total amount // of all choices
-	// beyondReasoning is the part of total in chunks that are not all reasoning.
-	beyondReasoning amount
-	reasoning       int64 // tokens, of all choices
-	counted         int64 // chunks that the engine counted
-	unsized         bool  // some chunk was
-	last            int64
-	firstAnswer     int64
-	answered        bool
-
-	choice   int
-	followed segment
 	// afterReasoning is the followed choice from its first chunk that is not all
-	// reasoning. It is kept only if the choice began with reasoning.
-	afterReasoning     segment
-	beganWithReasoning bool
-	gaps               gaps
+	// reasoning. It is nil unless the choice began with reasoning.
+	afterReasoning *segment
+	gaps           gaps
+	choice         int
+	followed       segment
+
+	total amount // of all choices
+	// onlyReasoning is the part of total in chunks that hold nothing but reasoning.
+	onlyReasoning amount
+	reasoning     int64 // tokens, of all choices
+	counted       int64 // chunks that the engine counted
+	unsized       bool  // some chunk was
+	last          int64
+	firstAnswer   int64
+	answered      bool
 }
 
 // A segment is a run of chunks of one choice, from which a rate can be taken.
@@ -88,11 +87,13 @@ func (s *stream) add(c *chunk) (stall profile.Gap, stalled bool) {
 	onlyReasoning := c.reasoning == c.tokens
 	if s.total.chunks == 0 {
 		s.choice = c.choice
-		s.beganWithReasoning = onlyReasoning
+		if onlyReasoning {
+			s.afterReasoning = &segment{}
+		}
 	}
 	s.total.add(c)
-	if !onlyReasoning {
-		s.beyondReasoning.add(c)
+	if onlyReasoning {
+		s.onlyReasoning.add(c)
 	}
 	s.reasoning += c.reasoning
 	if c.counted {
@@ -112,10 +113,19 @@ func (s *stream) add(c *chunk) (stall profile.Gap, stalled bool) {
 		stall, stalled = s.gaps.add(s.followed.last, c.at, s.followed.all.tokens, c.tokens)
 	}
 	s.followed.add(c)
-	if s.beganWithReasoning && (!onlyReasoning || s.afterReasoning.all.chunks > 0) {
+	if s.afterReasoning != nil && (!onlyReasoning || s.afterReasoning.all.chunks > 0) {
 		s.afterReasoning.add(c)
 	}
 	return stall, stalled
+}
+
+// beyondReasoning is the amount of the chunks that hold an answer or a tool call.
+func (s *stream) beyondReasoning() amount {
+	return amount{
+		chunks: s.total.chunks - s.onlyReasoning.chunks,
+		tokens: s.total.tokens - s.onlyReasoning.tokens,
+		bytes:  s.total.bytes - s.onlyReasoning.bytes,
+	}
 }
 
 // output returns the request's output tokens, and the part of them that was

@@ -17,7 +17,7 @@ const (
 	// make and drop a tally for every rare one.
 	maxWaiting = 256
 	// maxRemembered is for how many values of one table the busy time is remembered.
-	maxRemembered = 256
+	maxRemembered = 192
 )
 
 // subsets adds up parts of the requests: the upstream calls, each label, and each
@@ -73,7 +73,7 @@ func countInSubset(tally *profile.Tally, busy *interval.Set, t *Timer, l limits)
 	}
 	tally.OutputTokens += t.record.OutputTokens
 	tally.Wall += busy.Cover(t.record.Start, t.record.End)
-	busy.JoinOldest(maxStretches)
+	thin(busy)
 }
 
 // sortWaiting adds the waiting requests to the tables.

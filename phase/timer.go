@@ -45,25 +45,28 @@ type Timer struct {
 
 	// The lock of a call may be taken while its parent's is held, but not the other
 	// way round. The Recorder's locks come after both.
-	mu    sync.Mutex
-	state state
-	// record is filled in as the facts come, and is whole once the request has ended.
-	record profile.Request
-	stream stream
-	facts  reply.Facts // what the engine has said
-	warmup bool
+	mu     sync.Mutex
+	state  state
 	ctx    context.Context // the one that it was made in, until it has ended
 	calls  *calls          // its upstream calls, or nil
 	id     string          // what a forwarder knows it by, or empty
+	warmup bool
 	// byProgram means that the program has counted tokens on it, and not only a
 	// reader of its response.
 	byProgram bool
-	account   account
+	// record is filled in as the facts come, and is whole once the request has ended.
+	record  profile.Request
+	facts   reply.Facts // what the engine has said
+	account account
 
 	// These are worked out when it ends.
 	rate     rate
 	added    int64 // the delay that a gateway added, if hasAdded
 	hasAdded bool
+
+	// The stream is large and nearly free of pointers. In last place, it costs the
+	// garbage collector nothing.
+	stream stream
 }
 
 // A state is where a timer is in its life.
@@ -150,8 +153,9 @@ func (t *Timer) confirm() {
 	if wasTentative {
 		t.begin()
 	}
+	hasCalls := t.calls != nil
 	t.mu.Unlock()
-	if wasTentative {
+	if wasTentative && hasCalls {
 		t.releaseCalls()
 	}
 }

@@ -115,7 +115,9 @@ func (t *Timer) end(e ending) {
 		return
 	}
 
-	t.releaseCalls()
+	if t.calls != nil {
+		t.releaseCalls()
+	}
 	switch {
 	case t.r == nil || was == tentative:
 	case t.r.forward != nil:

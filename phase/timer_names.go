@@ -2,10 +2,13 @@ package phase
 
 import (
 	"fmt"
+	"hash/maphash"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/scope/scope/internal/mask"
 	"github.com/scope/scope/internal/text"
+	"github.com/scope/scope/profile"
 )
 
 const (
@@ -42,18 +45,67 @@ func (t *Timer) SetAttr(key, value string) {
 	if t == nil || key == "" {
 		return
 	}
-	key, value = cleanAttr(key, value)
 	t.update(func() { t.putAttr(key, value) })
 }
 
-// putAttr sets a clean attribute, if the request has room for it. It needs mu.
+// putAttr sets an attribute, if the request has room for it. It needs mu.
 func (t *Timer) putAttr(key, value string) {
-	attrs := t.record.Attrs.With(key, value)
-	if attrs.Len() > maxAttrs {
+	change := attrChange{from: t.record.Attrs, key: key, value: value}
+	if to, known := t.r.recallAttrs(change); known {
+		t.record.Attrs = to
+		return
+	}
+	clean := change
+	clean.key, clean.value = cleanAttr(key, value)
+	to := clean.from.With(clean.key, clean.value)
+	if to.Len() > maxAttrs {
 		t.account.attrsDropped = true
 		return
 	}
-	t.record.Attrs = attrs
+	t.record.Attrs = to
+	// What was masked or cut is not remembered, so that no secret stays in memory.
+	if clean == change {
+		t.r.rememberAttrs(clean, to)
+	}
+}
+
+// An attrChange is the setting of one attribute.
+type attrChange struct {
+	from       profile.Attrs
+	key, value string
+}
+
+// An attrMemo remembers the results of recent changes, each in a place chosen by its
+// hash. Most requests get the same few attributes in the same order. They are then
+// masked once, and all those requests share one copy of them.
+type attrMemo [512]atomic.Pointer[attrResult]
+
+type attrResult struct {
+	change attrChange
+	to     profile.Attrs
+}
+
+var memoSeed = maphash.MakeSeed()
+
+func (m *attrMemo) placeOf(change attrChange) *atomic.Pointer[attrResult] {
+	return &m[maphash.Comparable(memoSeed, change)%uint64(len(m))]
+}
+
+func (r *Recorder) recallAttrs(change attrChange) (to profile.Attrs, known bool) {
+	if r == nil {
+		return to, false
+	}
+	result := r.attrMemo.placeOf(change).Load()
+	if result == nil || result.change != change {
+		return to, false
+	}
+	return result.to, true
+}
+
+func (r *Recorder) rememberAttrs(change attrChange, to profile.Attrs) {
+	if r != nil {
+		r.attrMemo.placeOf(change).Store(&attrResult{change, to})
+	}
 }
 
 var tooManyAttrs = fmt.Sprintf("a request can have %d attributes; those set after that were left out", maxAttrs)

@@ -16,6 +16,7 @@ type timerSide struct {
 	window    *window
 	observers observers
 	held      heldCalls
+	attrMemo  attrMemo
 	serials   atomic.Int64 // how many timers have been made
 
 	originOnce sync.Once
