@@ -15,7 +15,7 @@ type gaps struct {
 	// The latest few gaps are listed, and move to the sketch whenever the list is
 	// full. A short reply is thus spared the cost of a sketch.
 	earlier *profile.Sketch
-	latest  [16]int64
+	latest  [32]int64
 	listed  int
 
 	count, sum, longest int64
@@ -99,8 +99,10 @@ type trend struct {
 	weight, x, y, xx, xy, yy float64
 }
 
+// shortestPoint is the least time that a point stands for, in nanoseconds.
+const shortestPoint = 50e3
+
 func (t *trend) add(position, n, took int64) {
-	const shortestPoint = 50e3 // nanoseconds
 	t.gathered += n
 	t.gatheredTime += took
 	if t.gatheredTime >= shortestPoint {

@@ -143,7 +143,7 @@ func (t *Timer) unpublishedSince() int64 {
 	switch {
 	case t.account.caughtUpAt != 0:
 		return t.account.caughtUpAt
-	case t.stream.total.chunks > 1 && t.facts.Reasoning == 0:
+	case t.stream.last > t.stream.followed.first && t.facts.Reasoning == 0:
 		return t.stream.followed.first
 	}
 	return t.record.Start

@@ -48,7 +48,11 @@ type stream struct {
 	unsized       bool  // some chunk was
 	last          int64
 	firstAnswer   int64
-	answered      bool
+	// inAnswer means that the last chunk was part of the followed choice's answer.
+	// The latest singles gaps are those of tokens that have not been settled.
+	inAnswer bool
+	singles  int
+	answered bool
 }
 
 // A segment is a run of chunks of one choice, from which a rate can be taken.
@@ -84,6 +88,7 @@ func (g *segment) add(c *chunk) {
 
 // add takes the next chunk, and returns the gap before it if that was a stall.
 func (s *stream) add(c *chunk) (stall profile.Gap, stalled bool) {
+	s.settle()
 	onlyReasoning := c.reasoning == c.tokens
 	if s.total.chunks == 0 {
 		s.choice = c.choice
@@ -105,6 +110,7 @@ func (s *stream) add(c *chunk) (stall profile.Gap, stalled bool) {
 		s.answered = true
 		s.firstAnswer = c.at
 	}
+	s.inAnswer = c.answer && c.choice == s.choice
 	if c.choice != s.choice {
 		return profile.Gap{}, false
 	}

@@ -164,6 +164,7 @@ func (t *Timer) errorKind(ofError string) string {
 // returns its rate. It needs mu.
 func (t *Timer) fill(r *profile.Request, end int64) rate {
 	s, f := &t.stream, &t.facts
+	s.settle()
 	r.End = max(end, r.Start, s.last)
 	r.Status = f.Status
 	r.PromptTokens = int64(f.Prompt)

@@ -11,11 +11,29 @@ import (
 const mostTokens = 1 << 30
 
 // Token records that one token arrived.
-func (t *Timer) Token() { t.Add(1) }
+func (t *Timer) Token() {
+	if t == nil {
+		return
+	}
+	now := t.clock.now()
+	t.mu.Lock()
+	added := t.state == running && t.id == "" && t.stream.addSingle(now)
+	if added {
+		t.byProgram = true
+		t.publish()
+	}
+	t.mu.Unlock()
+	if !added {
+		t.add(now, 1, true)
+	}
+}
 
 // Add records that n answer tokens arrived together.
 func (t *Timer) Add(n int) {
-	if t != nil && n > 0 {
+	switch {
+	case n == 1:
+		t.Token()
+	case t != nil && n > 0:
 		t.add(t.clock.now(), int64(n), true)
 	}
 }
@@ -90,16 +108,18 @@ func (t *Timer) take(c *chunk) {
 	// Goroutines that share a timer can reach the lock out of order.
 	c.at = max(c.at, t.record.Start, t.stream.last)
 	stall, stalled := t.stream.add(c)
-	a := &t.account
-	if a.live == nil {
-		return
+	t.publish()
+	if stalled && t.account.live != nil && !t.facts.Untimed {
+		t.r.requests.addStall(stall)
 	}
-	if more := t.stream.total.tokens - a.published; more > 0 {
+}
+
+// publish adds the tokens that the run's live count lacks. It needs mu.
+func (t *Timer) publish() {
+	a := &t.account
+	if more := t.stream.total.tokens - a.published; more > 0 && a.live != nil {
 		a.live.Add(more)
 		a.published += more
-	}
-	if stalled && !t.facts.Untimed {
-		t.r.requests.addStall(stall)
 	}
 }
 
