@@ -29,8 +29,7 @@ const orphanPatience = 5 * time.Second
 type child struct {
 	cmd      *exec.Cmd
 	detached bool
-	// onTerminal says that standard input is scope's terminal, which the child shares.
-	onTerminal bool
+	terminal terminalUse
 	// scopePeak is the most memory that scope had held when the child started.
 	scopePeak int64
 
@@ -54,8 +53,7 @@ func startChild(cmd *exec.Cmd, detached bool) (*child, error) {
 	if detached {
 		cmd.SysProcAttr.Pdeathsig = unix.SIGKILL
 	} else {
-		c.onTerminal = isOurTerminal(unix.Stdin)
-		cmd.SysProcAttr.Foreground = inForeground(unix.Stdin)
+		c.arrangeTerminal(cmd.SysProcAttr)
 		catchSignals(signals)
 	}
 	c.orphans, c.noOrphans = subreaper.Start()

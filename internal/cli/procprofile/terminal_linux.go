@@ -3,6 +3,7 @@ package procprofile
 import (
 	"os"
 	"os/signal"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -11,6 +12,27 @@ import (
 // A terminal has one foreground process group, which may read it and which gets
 // its Ctrl-C and Ctrl-Z. The shell knows only scope's group, and the child has
 // another. So scope passes the terminal between the two, as a shell would.
+
+// A terminalUse says how the child stands to the terminal on standard input.
+type terminalUse int
+
+const (
+	noTerminal     terminalUse = iota
+	sharedTerminal             // it has the terminal whenever the shell gives that to scope
+	ownTerminal                // it has the terminal for good: see handOverSession
+)
+
+// arrangeTerminal sets the child up to start with the terminal, if scope has that.
+func (c *child) arrangeTerminal(attr *syscall.SysProcAttr) {
+	handedOver := handOverSession(attr)
+	switch {
+	case handedOver:
+		c.terminal = ownTerminal
+	case isOurTerminal(unix.Stdin):
+		c.terminal = sharedTerminal
+		attr.Foreground = inForeground(unix.Stdin)
+	}
+}
 
 // isOurTerminal reports whether fd is the terminal that controls scope.
 func isOurTerminal(fd int) bool {
@@ -32,10 +54,12 @@ func giveTerminalTo(group int) {
 }
 
 // visible reports whether scope or the child is in the foreground of standard error.
-func (c *child) visible() bool { return inForeground(unix.Stderr) || holds(c.pid(), unix.Stderr) }
+func (c *child) visible() bool {
+	return c.terminal == ownTerminal || inForeground(unix.Stderr) || holds(c.pid(), unix.Stderr)
+}
 
 func (c *child) takeTerminalBack() {
-	if c.onTerminal && holds(c.pid(), unix.Stdin) {
+	if c.terminal == sharedTerminal && holds(c.pid(), unix.Stdin) {
 		giveTerminalTo(unix.Getpgrp())
 	}
 }
@@ -45,7 +69,7 @@ func (c *child) stopped(by unix.Signal) {
 	// awaitExit only looked at the news of this stop. Take it, so that it is not seen again.
 	var info unix.Siginfo
 	_ = unix.Waitid(unix.P_PID, c.pid(), &info, unix.WSTOPPED|unix.WNOHANG, nil)
-	if !c.onTerminal || by == unix.SIGSTOP {
+	if c.terminal != sharedTerminal || by == unix.SIGSTOP {
 		return // someone paused it on purpose, and will resume it
 	}
 	c.takeTerminalBack()

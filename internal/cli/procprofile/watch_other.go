@@ -1,9 +1,0 @@
-//go:build !linux
-
-package procprofile
-
-import "os"
-
-func watchFile(_ string, changed func()) (stop func()) { return pollFile(changed) }
-
-func discard(*os.File, int64) {}
