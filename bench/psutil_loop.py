@@ -1,4 +1,5 @@
 """Prints the share of a core that psutil takes to read what loops.go has gopsutil read."""
+
 import sys
 import time
 

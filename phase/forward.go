@@ -65,14 +65,11 @@ func (f *forwarder) end(span Span) {
 	}
 }
 
-// tell forwards an event of a timer, if it has a forwarder. It may be called under
-// a lock, except with an End, a Fail or a Cancel, which it also flushes.
+// tell forwards an event of a timer, if it has a forwarder. Like emit, it may be
+// called under a lock.
 func (t *Timer) tell(e marker.Event) {
 	if t != nil && t.id != "" {
 		e.ID = t.id
 		t.r.forward.emit(e, 0)
-		if e.Event == marker.End || e.Event == marker.Fail || e.Event == marker.Cancel {
-			t.r.forward.flush()
-		}
 	}
 }

@@ -19,8 +19,8 @@ import (
 const (
 	maxRemoteOpen   = 1 << 14
 	maxRemoteGauges = 32
-	// maxPhaseDelay is how late a phase's marker can come without a note.
-	maxPhaseDelay = 250 * time.Millisecond
+	// maxDelay is how late a marker can come without a note.
+	maxDelay = 250 * time.Millisecond
 )
 
 // A Remote applies another process's markers to a Recorder. It is for one
@@ -29,7 +29,7 @@ type Remote struct {
 	r *Recorder
 	// origin is when the Recorder's clock began, on the clock that markers use.
 	origin int64
-	open   map[string]remoteItem // by id
+	open   map[string]*remoteItem // by id
 	gauges map[string]bool
 
 	senders  senders
@@ -38,10 +38,11 @@ type Remote struct {
 
 // A remoteItem is an open phase or, if it has a timer, an open request.
 type remoteItem struct {
-	span  Span
-	timer *Timer
-	start int64
-	from  string // the sender that began it, or "" if its lines have no numbers
+	span   Span
+	timer  *Timer
+	start  int64
+	from   string // the sender that began it, or "" if its lines have no numbers
+	status int    // a request's HTTP status so far, or 0
 }
 
 // NewRemote returns a Remote for r.
@@ -52,7 +53,7 @@ func (r *Recorder) NewRemote() *Remote {
 		elapsed := r.now()
 		origin = min(origin, marker.Now()-elapsed)
 	}
-	return &Remote{r: r, origin: origin, open: map[string]remoteItem{}, gauges: map[string]bool{}}
+	return &Remote{r: r, origin: origin, open: map[string]*remoteItem{}, gauges: map[string]bool{}}
 }
 
 // Apply takes one line of markers, and says what is wrong with it. A line may
@@ -65,7 +66,8 @@ func (m *Remote) Apply(line []byte) error {
 	at := m.timeOf(e)
 	loss := m.checkNumber(e, at)
 
-	ofRequest := e.Event == marker.Request || m.open[e.ID].timer != nil
+	item := m.open[e.ID]
+	ofRequest := e.Event == marker.Request || (item != nil && item.timer != nil)
 	err = m.applyEvent(e, at)
 	switch {
 	case err == nil:
@@ -123,7 +125,7 @@ func (m *Remote) applyEvent(e *marker.Event, at int64) error {
 	case !ok:
 		return errNotOpen
 	case item.timer != nil:
-		return m.requestEvent(item.timer, e, max(at, item.start))
+		return m.requestEvent(item, e, at)
 	}
 	return m.spanEvent(item.span, e, at)
 }
@@ -167,14 +169,14 @@ func (m *Remote) begin(e *marker.Event, at int64) error {
 	case len(m.open) >= maxRemoteOpen:
 		return fmt.Errorf("%d phases and requests are open already", maxRemoteOpen)
 	case e.Event == marker.Request:
-		m.open[e.ID] = remoteItem{timer: m.beginRequest(e, at), start: at, from: e.From}
+		m.beginRequest(e, at)
 		return nil
 	case e.Phase == nil:
 		return errNoPhase
 	}
 	m.noteIfLate(at)
 	if span := m.r.beginAt(*e.Phase, options(e), at); span.slot != nil {
-		m.open[e.ID] = remoteItem{span: span, start: at, from: e.From}
+		m.open[e.ID] = &remoteItem{span: span, start: at, from: e.From}
 	}
 	return nil
 }
@@ -192,11 +194,11 @@ func (m *Remote) spanEvent(span Span, e *marker.Event, at int64) error {
 	return nil
 }
 
-// noteIfLate warns of a phase's edge that is long past. Ticks that have been taken
-// since cannot be changed, so its group is counted as opening or closing only now.
+// noteIfLate warns of an event that is long past. The ticks that have been taken
+// since cannot be changed, so they show it as happening only now.
 func (m *Remote) noteIfLate(at int64) {
-	if m.r.now()-at > int64(maxPhaseDelay) {
-		m.r.addNote(fmt.Sprintf("some phases' markers were read over %v late; each phase's duration is right, but its group's time, rate and readings may be off by the delay", maxPhaseDelay))
+	if m.r.now()-at > int64(maxDelay) {
+		m.r.addNote(fmt.Sprintf("some markers were read over %v late; the timings of each phase and request are right, but rates, charts and the groups' figures may be off by the delay", maxDelay))
 	}
 }
 

@@ -91,7 +91,7 @@ func (m *Remote) abandon(from string, at int64) {
 			continue
 		}
 		if item.timer != nil {
-			discardRemote(item.timer)
+			item.timer.discard()
 		} else {
 			item.span.abandonAt(at)
 		}

@@ -3,70 +3,84 @@ package phase
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/scope/scope/internal/format/marker"
 	"github.com/scope/scope/internal/format/reply"
 	"github.com/scope/scope/internal/mask"
 )
 
-// beginRequest makes the timer of a request in another process.
-func (m *Remote) beginRequest(e *marker.Event, at int64) *Timer {
-	t := m.r.NewTimer(Since(time.Now().Add(time.Duration(at-m.r.now()))), TimerOption{warmup: e.Warmup})
+// beginRequest opens a request that began in another process.
+func (m *Remote) beginRequest(e *marker.Event, at int64) {
+	t := m.r.newTimerAt(at, e.Warmup)
 	describeRequest(t, e)
-	return t
+	m.open[e.ID] = &remoteItem{timer: t, start: at, from: e.From, status: e.Status}
 }
 
 // requestEvent applies an event to an open request.
-func (m *Remote) requestEvent(t *Timer, e *marker.Event, at int64) error {
-	switch e.Event {
-	case marker.Add:
+func (m *Remote) requestEvent(item *remoteItem, e *marker.Event, at int64) error {
+	if e.Event == marker.Add {
 		return errors.New(`its id is a request's, which takes "token" and not "add"`)
+	}
+	t := item.timer
+	at = max(at, item.start)
+	item.status = cmp.Or(e.Status, item.status)
+	describeRequest(t, e)
+
+	switch e.Event {
 	case marker.Token, marker.Reasoning:
-		if e.Tokens > 0 {
-			t.add(at, int64(e.Tokens), e.Event == marker.Token)
-		}
+		m.noteIfLate(at)
+		addTokens(t, e, at)
 	case marker.Admit:
 		t.admitAt(at)
 	case marker.Label:
 		t.SetLabel(e.Name)
+	case marker.End, marker.Fail, marker.Cancel, marker.Discard:
+		item.endRequest(e, at)
+		delete(m.open, e.ID)
 	}
-	describeRequest(t, e)
-
-	failure := mask.Text(cmp.Or(e.Error, e.Name))
-	switch {
-	case e.Event == marker.Fail || (e.Event == marker.End && (e.Error != "" || e.ErrorKind != "")):
-		t.endAt(at, failed, failure)
-	case e.Event == marker.End:
-		t.endAt(at, ended, "")
-	case e.Event == marker.Cancel:
-		t.endAt(at, cancelled, "")
-	case e.Event == marker.Discard:
-		discardRemote(t)
-	default:
-		return nil
-	}
-	delete(m.open, e.ID)
 	return nil
 }
 
-func discardRemote(t *Timer) { t.endAt(t.clock.now(), cancelled, "") }
+func addTokens(t *Timer, e *marker.Event, at int64) {
+	if e.Chunk != nil {
+		t.chunkAt(at, *e.Chunk)
+	} else if e.Tokens > 0 {
+		t.add(at, int64(e.Tokens), e.Event == marker.Token)
+	}
+}
+
+func (item *remoteItem) endRequest(e *marker.Event, at int64) {
+	const firstErrorStatus = 400
+	switch {
+	case e.Event == marker.Discard:
+		item.timer.discard()
+	case e.Event == marker.Cancel:
+		item.timer.endAt(at, cancelled, "")
+	case e.Event == marker.Fail || e.Error != "" || e.ErrorKind != "":
+		item.timer.endAt(at, failed, mask.Text(cmp.Or(e.Error, e.Name)))
+	case item.status >= firstErrorStatus:
+		item.timer.endAt(at, failed, fmt.Sprint("status ", item.status))
+	default:
+		item.timer.endAt(at, ended, "")
+	}
+}
 
 // describeRequest applies the fields that any event of a request may carry.
 func describeRequest(t *Timer, e *marker.Event) {
-	if e.RequestID != "" {
-		t.SetID(e.RequestID)
-	}
-	if e.Label != "" {
-		t.SetLabel(e.Label)
-	}
+	t.SetID(e.RequestID)
+	t.SetLabel(e.Label)
 	for _, key := range slices.Sorted(maps.Keys(e.Attrs)) {
 		t.SetAttr(key, e.Attrs[key])
 	}
-	facts := factsOf(e)
-	t.Usage(facts.Prompt, facts.Output)
+	if facts := factsOf(e); facts != (reply.Facts{}) {
+		t.report(facts)
+	}
+	if e.Facts != nil {
+		t.report(*e.Facts)
+	}
 }
 
 // factsOf gathers the counts and the status that an event gives.

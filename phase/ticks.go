@@ -96,7 +96,7 @@ func (r *Recorder) readEdge(closing bool) (firstValue int) {
 	firstValue = len(queue.values)
 	if r.edge != nil && !queue.full() {
 		queue.values = r.edge(queue.values, closing)
-		queue.values = r.countersForEdge(queue.values, r.now())
+		queue.values = r.countersForTick(queue.values, r.now())
 	}
 	return firstValue
 }

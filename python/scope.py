@@ -231,7 +231,9 @@ def phase(name: str, group: str = "", tokens: int = 0, **meta: object) -> Iterat
     if _sender.active:
         plain = _plain_meta(meta)
         _settle_gpu()
-        _sender.send(event="begin", id=span.id, phase=_text(name), group=_text(group or ""), tokens=int(tokens), meta=plain)
+        _sender.send(
+            event="begin", id=span.id, phase=_text(name), group=_text(group or ""), tokens=int(tokens), meta=plain
+        )
     try:
         yield span
         _settle_gpu()
@@ -275,7 +277,7 @@ class TokenTimer:
         self._tell("attr", attrs={_text(key): _text(value)})
 
     def set_status(self, status: int) -> None:
-        """Gives the request's HTTP status. To fail the request, pass an error to end()."""
+        """Gives the request's HTTP status. One of 400 or more makes it a failure."""
         self._tell("attr", status=int(status))
 
     def admit(self) -> None:
