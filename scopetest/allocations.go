@@ -12,76 +12,102 @@ import (
 	"github.com/scope/scope/internal/text"
 )
 
-// allocations are the runtime's heap samples, scaled to bytes, by stack.
+// allocations are the runtime's heap samples at one moment. A failed check uses
+// them to name the lines of code that took the memory.
 type allocations struct {
+	// bytes estimates how much each stack has allocated.
 	bytes map[[32]uintptr]float64
-	inUse bool // what is still live, not all that was allocated
+	// measure is allocatedBytes or liveBytes.
+	measure func(*runtime.MemProfileRecord) int64
 }
 
-func allocationsSoFar() allocations { return readAllocations(false) }
+func allocatedBytes(r *runtime.MemProfileRecord) int64 { return r.AllocBytes }
+func liveBytes(r *runtime.MemProfileRecord) int64      { return r.InUseBytes() }
 
-func readAllocations(inUse bool) allocations {
-	settle() // samples are published by a collection
-	var records []runtime.MemProfileRecord
-	n, ok := runtime.MemProfile(nil, true)
-	for !ok {
-		records = make([]runtime.MemProfileRecord, n+64)
-		n, ok = runtime.MemProfile(records, true)
-	}
-	a := allocations{map[[32]uintptr]float64{}, inUse}
-	for _, r := range records[:n] {
+func readAllocations(measure func(*runtime.MemProfileRecord) int64) allocations {
+	settle() // the runtime publishes its samples at a collection
+	a := allocations{bytes: map[[32]uintptr]float64{}, measure: measure}
+	for _, r := range heapSamples() {
 		if r.AllocObjects == 0 {
 			continue
 		}
-		sampled := r.AllocBytes
-		if inUse {
-			sampled = r.InUseBytes()
-		}
-		// An object is sampled with this chance.
+		// The runtime samples an object with a chance that grows with its size.
 		size := float64(r.AllocBytes) / float64(r.AllocObjects)
-		a.bytes[r.Stack0] += float64(sampled) / -math.Expm1(-size/float64(max(runtime.MemProfileRate, 1)))
+		chance := -math.Expm1(-size / float64(max(runtime.MemProfileRate, 1)))
+		a.bytes[r.Stack0] += float64(measure(&r)) / chance
 	}
 	return a
 }
 
-// top names the lines that have allocated most since a was read.
+func heapSamples() []runtime.MemProfileRecord {
+	var records []runtime.MemProfileRecord
+	for {
+		n, fits := runtime.MemProfile(records, true)
+		if fits {
+			return records[:n]
+		}
+		// Leave room for the samples that come before the next try.
+		records = make([]runtime.MemProfileRecord, n+64)
+	}
+}
+
+// top names up to three lines that have allocated most since a was read.
 func (a allocations) top() (lines []string) {
-	byLine := map[string]float64{}
-	for stack, bytes := range readAllocations(a.inUse).bytes {
+	byPlace := map[string]float64{}
+	for stack, bytes := range readAllocations(a.measure).bytes {
 		if bytes > a.bytes[stack] {
-			byLine[caller(stack[:])] += bytes - a.bytes[stack]
+			byPlace[caller(stack[:])] += bytes - a.bytes[stack]
 		}
 	}
-	places := slices.SortedFunc(maps.Keys(byLine), func(x, y string) int { return cmp.Compare(byLine[y], byLine[x]) })
+	places := slices.SortedFunc(maps.Keys(byPlace), func(x, y string) int { return cmp.Compare(byPlace[y], byPlace[x]) })
 	for _, place := range places[:min(len(places), 3)] {
-		if byLine[place] >= byLine[places[0]]/20 {
-			lines = append(lines, fmt.Sprintf("about %s allocated at %s", text.Bytes(byLine[place]), place))
+		if byPlace[place] >= byPlace[places[0]]/20 {
+			lines = append(lines, fmt.Sprintf("about %s allocated at %s", text.Bytes(byPlace[place]), place))
 		}
 	}
 	return lines
 }
 
 // caller returns the innermost frame outside the standard library, since
-// "bytes.Repeat" does not tell anyone where to look.
+// "bytes.Repeat" does not tell anyone where to look. If the whole stack is in
+// that library, it returns the innermost frame.
 func caller(stack []uintptr) string {
 	if end := slices.Index(stack, 0); end >= 0 {
 		stack = stack[:end]
 	}
-	// The runtime's own source shows where the standard library's is.
-	root := ""
-	if pcs := make([]uintptr, 1); runtime.Callers(0, pcs) > 0 {
-		frame, _ := runtime.CallersFrames(pcs).Next()
-		root = strings.TrimSuffix(frame.File, "runtime/extern.go")
-	}
-	place := ""
-	for frames, more := runtime.CallersFrames(stack), true; more; {
-		var f runtime.Frame
-		f, more = frames.Next()
-		here := fmt.Sprintf("%s:%d (%s)", f.File, f.Line, f.Function[strings.LastIndexByte(f.Function, '/')+1:])
-		if !strings.HasPrefix(f.Function, "runtime.") && (root == "" || !strings.HasPrefix(f.File, root)) {
-			return here
+	root := standardLibraryRoot()
+	var innermost string
+	frames := runtime.CallersFrames(stack)
+	for {
+		frame, more := frames.Next()
+		function := frame.Function[strings.LastIndexByte(frame.Function, '/')+1:]
+		place := fmt.Sprintf("%s:%d (%s)", frame.File, frame.Line, function)
+		if !inStandardLibrary(frame, root) {
+			return place
 		}
-		place = cmp.Or(place, here)
+		innermost = cmp.Or(innermost, place)
+		if !more {
+			return innermost
+		}
 	}
-	return place
+}
+
+// standardLibraryRoot returns the folder of the standard library's source, as
+// frames give it. It is empty in a build with -trimpath.
+func standardLibraryRoot() string {
+	// The first frame is runtime.Callers itself.
+	var own [1]uintptr
+	runtime.Callers(0, own[:])
+	frame, _ := runtime.CallersFrames(own[:]).Next()
+	return strings.TrimSuffix(frame.File, "runtime/extern.go")
+}
+
+func inStandardLibrary(frame runtime.Frame, root string) bool {
+	if root != "" {
+		return strings.HasPrefix(frame.File, root)
+	}
+	// Under -trimpath a file's name starts with its import path. Those of the
+	// standard library have no dot in their first part, and a module's nearly always does.
+	first, _, _ := strings.Cut(frame.File, "/")
+	return !strings.Contains(first, ".")
 }

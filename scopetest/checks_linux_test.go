@@ -35,12 +35,19 @@ func TestMain(m *testing.M) {
 
 var sink []byte
 
-func fill(size int) { sink = bytes.Repeat([]byte{1}, size) }
+// fill allocates and touches memory on the Go heap, and drops it again.
+func fill(size int) {
+	sink = bytes.Repeat([]byte{1}, size)
+	sink = nil
+}
 
 func keepCoresBusy(t *testing.T) {
 	var stop atomic.Bool
 	var wg sync.WaitGroup
-	t.Cleanup(func() { stop.Store(true); wg.Wait() })
+	t.Cleanup(func() {
+		stop.Store(true)
+		wg.Wait()
+	})
 	for range runtime.GOMAXPROCS(0) {
 		wg.Go(func() {
 			for !stop.Load() {
@@ -50,6 +57,7 @@ func keepCoresBusy(t *testing.T) {
 	}
 }
 
+// mapped maps a sparse file of that size.
 func mapped(path string, size, flags int) []byte {
 	f := testenv.Must(os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o644))
 	defer f.Close()
@@ -78,7 +86,7 @@ func TestCeilings(t *testing.T) {
 		}, want: []string{"what grew: file-backed"}},
 		"a child": {f: func() { testenv.Check(testenv.Child(t, "spike").Run()) }, want: []string{"what grew: child processes"}},
 		"the Go heap, after garbage": {
-			before: func() { fill(200 * MiB); sink = nil }, f: func() { fill(over); sink = nil },
+			before: func() { fill(200 * MiB) }, f: func() { fill(over) },
 			want: []string{"what grew: Go heap", "MiB allocated at ", "checks_linux_test.go:", "(scopetest_test.fill)"},
 		},
 		"after garbage that finalizers free": {before: func() {
@@ -87,7 +95,7 @@ func TestCeilings(t *testing.T) {
 			}
 		}, f: func() { testenv.Touch(over)() }, want: []string{"over the limit"}},
 		"80% outside the heap": {f: func() { testenv.Touch(limit * 8 / 10)() }},
-		"80% on the heap":      {f: func() { fill(limit * 8 / 10); sink = nil }, usesHeap: true},
+		"80% on the heap":      {f: func() { fill(limit * 8 / 10) }, usesHeap: true},
 		"an untouched mapping": {f: func() { testenv.Check(unix.Munmap(mapped(file, scopetest.GiB, 0))) }},
 		"a small child":        {f: func() { testenv.Check(testenv.Child(t, "quiet").Run()) }, usesHeap: true},
 		"little after 1 GiB":   {before: func() { testenv.Touch(scopetest.GiB)() }, f: func() { fill(MiB) }},
@@ -109,17 +117,17 @@ func TestCeilings(t *testing.T) {
 }
 
 func TestRaceDetectorNeverCausesAFailure(t *testing.T) {
-	fake := try(t, func(t testing.TB) { scopetest.MaxMemory(t, limit, func() { fill(limit * 8 / 10); sink = nil }) })
+	fake := try(t, func(t testing.TB) { scopetest.MaxMemory(t, limit, func() { fill(limit * 8 / 10) }) })
 	if fake.failed || (fake.skipped && !testenv.Race) {
 		t.Error(&fake.log)
 	}
 }
 
-func TestParallelTestIsRefused(t *testing.T) {
+func TestMemoryChecksRefuseAParallelTest(t *testing.T) {
 	t.Parallel()
 	try(t, func(t testing.TB) { scopetest.MaxMemory(t, limit, func() {}) }).expect("remove t.Parallel")
 	try(t, func(t testing.TB) { scopetest.NoLeak(t, func() {}) }).expect("remove t.Parallel")
-	try(t, func(t testing.TB) { scopetest.Start(t) }).expect("remove t.Parallel")
+	try(t, func(t testing.TB) { scopetest.Start(t).MaxPeak("total", scopetest.GiB) }).expect("remove t.Parallel")
 }
 
 func TestAbruptEndLeavesNothingRunning(t *testing.T) {
@@ -176,11 +184,17 @@ func TestLeaks(t *testing.T) {
 		"a doubling buffer": {func() { buffer.Write(make([]byte, size/16)) }, []string{"the Go heap grew"}},
 		"200 MiB a call":    {func() { frees = append(frees, testenv.Touch(200*MiB)) }, []string{"(C, mmap) grew by 200 MiB a call", "after 6 calls"}},
 		"garbage":           {f: func() { fill(MiB) }},
-		"a pool":            {f: func() { b := pool.Get().(*[MiB]byte); b[0]++; pool.Put(b) }},
-		"brief goroutines":  {f: func() { go time.Sleep(5 * time.Millisecond) }},
+		"a pool": {f: func() {
+			b := pool.Get().(*[MiB]byte)
+			b[0]++
+			pool.Put(b)
+		}},
+		"brief goroutines": {f: func() { go time.Sleep(5 * time.Millisecond) }},
 		"a cache of 1,000": {f: func() {
-			if kept = append(kept, bytes.Repeat([]byte{1}, size)); len(kept) > 1000 {
-				kept[0], kept = nil, kept[1:]
+			kept = append(kept, bytes.Repeat([]byte{1}, size))
+			if len(kept) > 1000 {
+				kept[0] = nil
+				kept = kept[1:]
 			}
 		}},
 	} {
@@ -195,7 +209,9 @@ func TestLeaks(t *testing.T) {
 				kind, _, _ := strings.Cut(c.want[0], " by ")
 				c.want = []string{kind}
 			}
-			if kept, frees = nil, nil; !fake.skipped || !testenv.Race || c.want != nil {
+			kept = nil
+			frees = nil
+			if !fake.skipped || !testenv.Race || c.want != nil {
 				fake.expect(c.want...)
 			}
 		})
@@ -206,9 +222,13 @@ func TestOnGPU(t *testing.T) {
 	for name, kind := range map[string]fakegpu.Kind{"NVML": fakegpu.NVML, "nvidia-smi": fakegpu.SMI} {
 		t.Run(name, func(t *testing.T) {
 			fakegpu.Isolate(t, kind, func() {
-				m, used := fakegpu.NewMachine(2), int64(MiB)
+				m := fakegpu.NewMachine(2)
+				used := int64(MiB)
 				take := func(bytes int64) func() {
-					return func() { used += bytes; m.Set(fakegpu.Card{"memory": used}, fakegpu.Card{"memory": used}) }
+					return func() {
+						used += bytes
+						m.Set(fakegpu.Card{"memory": used}, fakegpu.Card{"memory": used})
+					}
 				}
 				gpu := scopetest.OnGPU()
 				try(t, func(t testing.TB) { scopetest.MaxMemory(t, limit, take(30*MiB), gpu) }).expect("GPU memory rose by 60.0 MiB")
@@ -216,7 +236,8 @@ func TestOnGPU(t *testing.T) {
 				try(t, func(t testing.TB) { scopetest.NoLeak(t, take(8*MiB), gpu) }).expect("GPU memory grew by 16.0 MiB a call")
 				try(t, func(t testing.TB) { scopetest.NoLeak(t, take(0), gpu) }).expect()
 				ran := false
-				if fake := try(t, func(t testing.TB) { scopetest.MaxMemory(t, limit, func() { ran = true }, scopetest.OnGPU("none")) }); !fake.skipped || !ran {
+				fake := try(t, func(t testing.TB) { scopetest.MaxMemory(t, limit, func() { ran = true }, scopetest.OnGPU("none")) })
+				if !fake.skipped || !ran {
 					t.Errorf("with no card: ran %v, skipped %v", ran, fake.skipped)
 				}
 			})
@@ -234,4 +255,19 @@ func BenchmarkNoLeak(b *testing.B) {
 	for b.Loop() {
 		testenv.Check(scopetest.CheckLeak(func() {}))
 	}
+}
+
+func TestAParentsCeilingCoversItsSubtests(t *testing.T) {
+	testenv.NoRace(t)
+	try(t, func(t testing.TB) {
+		p := scopetest.Start(t, noGPUs)
+		scope.Phase("load").End()
+		ceiling := *p.Report().Total.Memory.RSSPeakBytes + limit
+		subtest(t, func() {
+			defer scope.Phase("load").End()
+			testenv.Touch(2 * limit)()
+		})
+		p.MaxPeak("load", ceiling)
+		p.MaxPeak("total", ceiling)
+	}).expect(`"load" peaked at`, `"total" peaked at`)
 }

@@ -15,8 +15,8 @@ import (
 // self is the process's directory in /proc, by the name that profiles use for it.
 var self = "/proc/" + strconv.Itoa(os.Getpid())
 
-// A meter finds the peak of the process tree: exactly for this process, from
-// the kernel's high-water mark, and for children from polls of theirs.
+// A meter finds the peak of the process tree. This process's own peak is exact,
+// as it comes from the kernel's high-water mark. Children's peaks are polled.
 type meter struct {
 	mark    *highwater.Watch
 	statm   *procfs.File
@@ -24,98 +24,134 @@ type meter struct {
 	reader  procfs.Reader
 	runtime goReader
 
-	baseFile int64
-	baseGo   goMemory
-	earlier  map[int]int64 // children that were there before, and their memory
-	most     peak
+	// These were read when the meter was opened.
+	baseFile     int64
+	baseGo       goMemory
+	baseFaults   int64         // the page faults of children that had been waited for
+	baseChildren map[int]int64 // the resident memory of each child, by its pid
 
-	procs      int           // GOMAXPROCS as it was, if it has been raised
-	baseFaults int64         // of reaped children
-	seenFaults map[int]int64 // each child's, when last seen
+	most peak
+	// seenFaults has each child's page faults at its last poll. The kernel gives
+	// their final sum once they are waited for, which tells how much the polls missed.
+	seenFaults map[int]int64
+	// savedProcs is GOMAXPROCS as it was before makeRoom, or 0 if it is unchanged.
+	savedProcs int
 }
 
 func openMeter() (*meter, error) {
 	m := &meter{
-		mark: highwater.Open(self), statm: procfs.Hold(self + "/statm"), runtime: newGoReader(),
-		tree: procfs.NewTree("/proc", os.Getpid(), 64), earlier: map[int]int64{},
-		baseFaults: procfs.Reaped().Minor, seenFaults: map[int]int64{},
+		mark:         highwater.Open(self),
+		statm:        procfs.Hold(self + "/statm"),
+		tree:         procfs.NewTree("/proc", os.Getpid(), 64),
+		runtime:      newGoReader(),
+		baseFaults:   procfs.Reaped().Minor,
+		baseChildren: map[int]int64{},
+		seenFaults:   map[int]int64{},
 	}
 	m.tree.Self = true
-	for range 4 { // a sleep ends late if every P is busy, unless one happens to come free
-		start := time.Now()
-		if time.Sleep(50 * time.Microsecond); time.Since(start) > 3*time.Millisecond {
-			m.makeRoom()
-			break
-		}
+	if schedulerIsBusy() {
+		m.makeRoom()
 	}
-	m.tree.Walk(os.Getpid(), 0)
-	for _, child := range m.tree.Members() {
-		m.earlier[child.PID] = child.RSS
-	}
-	err := m.mark.ResetAtEachRead()
-	if err == nil {
-		debug.FreeOSMemory()
-		var r highwater.Reading
-		if r, err = m.mark.Read(); err == nil && (r.Bound == 0 || r.Anon < 0) {
-			err = errors.New("this kernel keeps no high-water mark")
-		}
-		m.most.base, m.baseFile, m.baseGo = r.RSS, r.RSS-r.Anon, m.runtime.read()
-	}
-	if err != nil {
+	if err := m.readBase(); err != nil {
 		m.close()
 		return nil, err
 	}
 	return m, nil
 }
 
-// makeRoom gives polls a P: behind busy goroutines they would come 20 ms apart or more.
+// readBase takes the readings that a rise is measured from.
+func (m *meter) readBase() error {
+	m.tree.Walk(os.Getpid(), 0)
+	for _, child := range m.tree.Members() {
+		m.baseChildren[child.PID] = child.RSS
+	}
+	if err := m.mark.ResetAtEachRead(); err != nil {
+		return err
+	}
+	debug.FreeOSMemory()
+	now, err := m.mark.Read()
+	if err != nil {
+		return err
+	}
+	if now.Bound == 0 || now.Anon < 0 {
+		return errors.New("this kernel keeps no high-water mark")
+	}
+	m.most.base = now.RSS
+	m.baseFile = now.RSS - now.Anon
+	m.baseGo = m.runtime.read()
+	return nil
+}
+
+// schedulerIsBusy reports whether goroutines occupy every processor, in which
+// case a short sleep ends late. It tries a few times, as one may come free by chance.
+func schedulerIsBusy() bool {
+	for range 4 {
+		start := time.Now()
+		time.Sleep(50 * time.Microsecond)
+		if time.Since(start) > 3*time.Millisecond {
+			return true
+		}
+	}
+	return false
+}
+
+// makeRoom raises GOMAXPROCS until the meter is closed. Behind busy goroutines,
+// polls would come 20 ms apart or more.
 func (m *meter) makeRoom() {
-	if m.procs == 0 {
-		m.procs = runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + min(runtime.NumGoroutine(), 64))
+	if m.savedProcs == 0 {
+		m.savedProcs = runtime.GOMAXPROCS(0)
+		runtime.GOMAXPROCS(m.savedProcs + min(runtime.NumGoroutine(), 64))
 	}
 }
 
 func (m *meter) close() {
-	if m.procs > 0 {
-		runtime.GOMAXPROCS(m.procs)
+	if m.savedProcs > 0 {
+		runtime.GOMAXPROCS(m.savedProcs)
 	}
 	m.mark.Close()
 	m.statm.Close()
 	m.tree.Close()
 }
 
+// poll notes how far each kind of memory has risen.
 func (m *meter) poll() {
-	data, _ := m.reader.Read(m.statm)
-	rss, file, ok := procfs.ParseStatm(data)
+	data, _ := m.reader.Read(m.statm) // ParseStatm refuses what a failed read gives
+	rss, fileBacked, ok := procfs.ParseStatm(data)
 	if !ok {
 		return
 	}
-	rise, file, children := rss-m.most.base, file-m.baseFile, m.children()
-	// Go may hold pages that it never touched.
+	rise := rss - m.most.base
+	file := fileBacked - m.baseFile
+	children := m.childrenRise()
+	// Go may hold pages that it never touched, which are not resident.
 	goHeap := max(min(m.runtime.read().held-m.baseGo.held, rise-file), 0)
-	p := &m.most
-	p.rise, p.children = max(p.rise, rise+children), max(p.children, children)
-	p.goHeap, p.file, p.anonymous = max(p.goHeap, goHeap), max(p.file, file), max(p.anonymous, rise-file-goHeap)
+
+	most := &m.most
+	most.rise = max(most.rise, rise+children)
+	most.children = max(most.children, children)
+	most.goHeap = max(most.goHeap, goHeap)
+	most.file = max(most.file, file)
+	most.anonymous = max(most.anonymous, rise-file-goHeap)
 }
 
-// children returns how much they have added. A new one counts with its own
-// high-water mark, so a single sight of it after its peak is enough.
-func (m *meter) children() (rise int64) {
+// childrenRise returns how much memory the children have added.
+func (m *meter) childrenRise() (rise int64) {
 	if len(m.tree.Members()) == 1 && !procfs.HasChildren() {
 		return 0
 	}
 	m.makeRoom()
 	m.tree.Walk(os.Getpid(), 0)
 	for _, child := range m.tree.Members() {
-		if child.PID != os.Getpid() && child.RSS > 0 {
-			m.seenFaults[child.PID] = child.Faults()
-		}
-		if before, ok := m.earlier[child.PID]; child.PID == os.Getpid() || child.RSS == 0 {
+		if child.PID == os.Getpid() || child.RSS == 0 {
 			continue
-		} else if ok {
+		}
+		m.seenFaults[child.PID] = child.Faults()
+		if before, ok := m.baseChildren[child.PID]; ok {
 			rise += max(child.RSS-before, 0)
 			continue
 		}
+		// A new child counts with its own high-water mark, so one sight of it after
+		// its peak is enough. If it has just ended, the mark reads as zero.
 		data, _ := m.reader.Read(procfs.At(child.File("status")))
 		status, _ := procfs.ParseStatus(data)
 		rise += max(child.RSS, status.HighWater)
@@ -123,28 +159,35 @@ func (m *meter) children() (rise int64) {
 	return rise
 }
 
+// peak returns the most that memory has risen since the meter was opened.
 func (m *meter) peak() (peak, error) {
 	m.poll()
-	r, err := m.mark.Read()
-	if err == nil && r.Bound == highwater.Unknown {
-		err = errors.New("something else in the process reset the kernel's high-water mark")
+	now, err := m.mark.Read()
+	if err != nil {
+		return peak{}, err
 	}
-	m.most.rise = max(m.most.rise, r.Reached-m.most.base)
-	unseen := procfs.Reaped().Minor - m.baseFaults
+	if now.Bound == highwater.Unknown {
+		return peak{}, errors.New("something else in the process reset the kernel's high-water mark")
+	}
+	unseenFaults := procfs.Reaped().Minor - m.baseFaults
 	for _, faults := range m.seenFaults {
-		unseen -= faults
+		unseenFaults -= faults
 	}
-	m.most.unseen = max(unseen, 0) * int64(os.Getpagesize())
+	m.most.rise = max(m.most.rise, now.Reached-m.most.base)
+	m.most.unseen = max(unseenFaults, 0) * int64(os.Getpagesize())
 	m.most.allocated = m.runtime.read().allocated - m.baseGo.allocated
-	return m.most, err
+	return m.most, nil
 }
 
 // resident returns the process's memory, in RAM or in swap.
 func resident() (int64, error) {
 	data, err := os.ReadFile(self + "/status")
-	status, ok := procfs.ParseStatus(data)
-	if err == nil && !ok {
-		err = errors.New(self + "/status has no VmRSS")
+	if err != nil {
+		return 0, err
 	}
-	return status.RSS + max(status.Swap, 0), err
+	status, ok := procfs.ParseStatus(data)
+	if !ok {
+		return 0, errors.New(self + "/status has no VmRSS")
+	}
+	return status.RSS + max(status.Swap, 0), nil
 }

@@ -19,6 +19,7 @@ func (*meter) close()              {}
 func (*meter) poll()               {}
 func (*meter) peak() (peak, error) { return peak{}, errors.ErrUnsupported }
 
+// resident returns the memory that the process has in RAM.
 func resident() (int64, error) {
 	p, err := portable.Open(os.Getpid())
 	if err != nil {

@@ -3,7 +3,6 @@ package scopetest
 import (
 	"os"
 	"testing"
-	"time"
 
 	"github.com/scope/scope"
 	"github.com/scope/scope/internal/system/highwater"
@@ -12,46 +11,85 @@ import (
 )
 
 // A Profile is the profile of one test. Its assertions are about the run so far.
+//
+// If a subtest, or the code under test, starts another profile, that one takes
+// the phases and requests from then on. The assertions still cover them.
 type Profile struct {
 	*scope.Profile
-	t testing.TB
+	t      testing.TB
+	family *family
+	// parallel says that other tests run at the same time.
+	parallel bool
+	// allowedErrors is the share of failures that the test has accepted with MaxErrors.
+	allowedErrors float64
 }
 
 // Start begins a profile with exact peaks, which ends with the test. If the
 // test fails its files are kept, and the log says where.
+//
+// A parallel test calls t.Parallel first. Its profile does not become the current
+// one, which all tests share. So it makes timers and phases with the profile's own
+// methods, or passes the embedded Profile to scopehttp.WithProfile. It cannot
+// assert on memory.
 func Start(t testing.TB, opts ...scope.Option) *Profile {
 	t.Helper()
-	if !alone(t) {
-		t.FailNow()
-	}
 	dir, err := os.MkdirTemp("", "scopetest-")
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(highwater.Insist())
-	settle()
-	p := scope.Start(dir, append([]scope.Option{scope.WithExactPeaks(), scope.WithLabel(t.Name())}, opts...)...)
-	t.Cleanup(func() {
-		if err := p.Stop(); err != nil {
-			t.Error(err)
-		}
-		if t.Failed() {
-			t.Logf("details: scope report %s", dir)
-		} else {
-			_ = os.RemoveAll(dir) // at worst a temporary folder stays
-		}
-	})
-	return &Profile{p, t}
+	p := &Profile{t: t, parallel: isParallel(t)}
+	defaults := []scope.Option{scope.WithLabel(t.Name())}
+	if !p.parallel {
+		defaults = append(defaults, scope.WithExactPeaks())
+		t.Cleanup(highwater.Insist())
+		settle()
+	}
+	p.Profile = scope.Start(dir, append(defaults, opts...)...)
+	s := sessionOf(p.Profile)
+	if s == nil {
+		t.Fatal(p.Err())
+	}
+	p.family = newFamily(s)
+	if p.parallel {
+		s.StepAside()
+	} else {
+		// While a test that is not parallel runs, any new profile is part of it.
+		p.family.adoptNewProfiles()
+	}
+	t.Cleanup(func() { p.finish(dir) })
+	return p
 }
 
-// group fails the test if the group never ran.
-func (p *Profile) group(name string) (*profile.Run, *profile.Group) {
-	p.t.Helper()
-	run := p.Report()
-	if run.Group(name) == nil {
-		p.t.Errorf("no phase of group %q has run; those that have: %q", name, run.GroupNames())
+// finish stops the profile, and removes its files unless the test has failed.
+func (p *Profile) finish(dir string) {
+	p.family.close()
+	if err := p.Stop(); err != nil {
+		p.t.Error(err)
 	}
-	return run, run.Group(name)
+	if p.t.Failed() {
+		p.t.Logf("details: scope report %s", dir)
+		return
+	}
+	_ = os.RemoveAll(dir) // at worst a temporary folder stays
+}
+
+// group returns a group of the run. If the group never ran, it fails the test and returns nil.
+func (p *Profile) group(run *profile.Run, name string) *profile.Group {
+	p.t.Helper()
+	g := run.Group(name)
+	if g == nil {
+		p.t.Errorf("no phase of group %q has run; those that have: %q%s", name, run.GroupNames(), p.parallelHint())
+	}
+	return g
+}
+
+// parallelHint is for a failure that finds nothing in the profile. In a parallel
+// test, the likely reason is that the code used the current profile.
+func (p *Profile) parallelHint() string {
+	if !p.parallel {
+		return ""
+	}
+	return "\n  a parallel test must use p.NewTokenTimer, p.Phase or scopehttp.WithProfile(p.Profile)"
 }
 
 // MaxPeak fails the test if the process tree's resident memory was over limit
@@ -59,7 +97,11 @@ func (p *Profile) group(name string) (*profile.Run, *profile.Group) {
 // a rise. The group "total" is the whole run.
 func (p *Profile) MaxPeak(group string, limit int64) {
 	p.t.Helper()
-	_, g := p.group(group)
+	if p.parallel {
+		p.t.Error(notInParallel)
+		return
+	}
+	g := p.group(p.family.report(), group)
 	if g == nil {
 		return
 	}
@@ -72,104 +114,53 @@ func (p *Profile) MaxPeak(group string, limit int64) {
 	case *m.RSSPeakBytes > limit:
 		size := func(n *int64) string { return text.Or(n, text.Bytes) }
 		p.t.Errorf("%q peaked at %s, over the limit of %s\n  at most: Go %s; other anonymous %s; file-backed %s; child processes %s",
-			group, size(m.RSSPeakBytes), text.Bytes(limit), size(m.GoPeakBytes), size(m.NativePeakBytes), size(m.FilePeakBytes), size(m.ChildrenPeakBytes))
-	case !*m.RSSPeakExact:
+			group, size(m.RSSPeakBytes), text.Bytes(limit),
+			size(m.GoPeakBytes), size(m.NativePeakBytes), size(m.FilePeakBytes), size(m.ChildrenPeakBytes))
+	case m.RSSPeakExact == nil || !*m.RSSPeakExact:
 		p.t.Logf("the peak of %q is sampled, and could have missed a brief spike", group)
 	}
 }
 
 // MinTokensPerS fails the test if the group handled fewer tokens a second. For
-// "total" that is the timers' output over the time with a request open.
+// "total" that is the timers' output over the time with a request open. Like
+// [Profile.MaxTTFT], it also fails if requests have failed.
 func (p *Profile) MinTokensPerS(group string, least float64) {
 	p.t.Helper()
-	run, g := p.group(group)
-	if g == nil {
+	run := p.family.report()
+	g := p.group(run, group)
+	if g == nil || !p.requireSuccess(run, "the rate") {
 		return
 	}
-	switch rate := tokensPerS(run, g); {
-	case rate == nil:
-		p.t.Errorf("%q has no tokens: give them with scope.Tokens, Span.AddTokens or a TokenTimer", group)
-	case !(*rate >= least):
-		v := run.Diagnosis.Verdicts[group]
-		p.t.Errorf("%q ran at %s tokens/s, under the least of %s\n  %s: %s", group, text.Number(*rate), text.Number(least), v.Summary, v.Detail)
+	rate := tokensPerS(run, g)
+	if rate == nil {
+		p.t.Errorf("%q has no tokens: give them with scope.Tokens, Span.AddTokens or a TokenTimer%s", group, p.parallelHint())
+		return
 	}
+	if *rate >= least {
+		return
+	}
+	var cause string
+	if v, ok := run.Diagnosis.Verdicts[group]; ok {
+		cause = "\n  " + v.Summary + ": " + v.Detail
+	}
+	p.t.Errorf("%q ran at %s tokens/s, under the least of %s%s", group, text.Number(*rate), text.Number(least), cause)
 }
 
+// tokensPerS prefers the tokens that a group was given to those that timers saw during it.
 func tokensPerS(run *profile.Run, g *profile.Group) *float64 {
 	switch {
 	case g == &run.Total && run.Throughput != nil:
 		return run.Throughput.OutputTokensPerS
-	case g.TokensPerS == nil && g.TimedTokens != nil && g.WallS > 0:
-		rate := float64(*g.TimedTokens) / g.WallS
-		return &rate
+	case g.TokensPerS != nil:
+		return g.TokensPerS
 	}
-	return g.TokensPerS
+	return perSecond(g.TimedTokens, g.WallS)
 }
 
-// MaxTTFT fails the test if a percentile of the time to the first token is over
-// limit. The percentile is 50, 90, 95, 99 or 100.
-func (p *Profile) MaxTTFT(percentile int, limit time.Duration) {
-	p.t.Helper()
-	p.maxLatency("TTFT", p.throughput().TTFTMS, percentile, limit)
-}
-
-// MaxITL is MaxTTFT for the gaps between tokens.
-func (p *Profile) MaxITL(percentile int, limit time.Duration) {
-	p.t.Helper()
-	p.maxLatency("ITL", p.throughput().ITLMS, percentile, limit)
-}
-
-func (p *Profile) throughput() *profile.Throughput {
-	if t := p.Report().Throughput; t != nil {
-		return t
+func perSecond(tokens *int64, seconds float64) *float64 {
+	if tokens == nil || seconds <= 0 {
+		return nil
 	}
-	return &profile.Throughput{}
-}
-
-func (p *Profile) maxLatency(what string, d *profile.Dist, percentile int, limit time.Duration) {
-	p.t.Helper()
-	if d == nil {
-		p.t.Errorf("there is no %s: it comes from timers that got tokens and have ended without an error", what)
-		return
-	}
-	ms, ok := map[int]float64{50: d.P50, 90: d.P90, 95: d.P95, 99: d.P99, 100: d.Max}[percentile]
-	if !ok {
-		p.t.Errorf("percentile %d is not kept: use 50, 90, 95, 99 or 100", percentile)
-	} else if ms*1e6 > float64(limit) {
-		p.t.Errorf("p%d of %s is %s, over the limit of %v (%s)", percentile, what, text.Seconds(ms/1e3), limit, text.Count(d.Count, "sample"))
-	}
-}
-
-// Benchmark is [Start] for a benchmark. It adds to the result whichever were
-// measured of tokens/s, TTFT, ITL and peak memory, in units that benchstat reads.
-func Benchmark(b *testing.B, opts ...scope.Option) *Profile {
-	b.Helper()
-	p := Start(b, opts...)
-	b.Cleanup(func() {
-		_ = p.Stop() // Start's cleanup reports it
-		reportMetrics(b, p.Report())
-	})
-	b.ResetTimer()
-	return p
-}
-
-func reportMetrics(b *testing.B, run *profile.Run) {
-	if t := run.Throughput; t != nil {
-		if t.OutputTokensPerS != nil {
-			b.ReportMetric(*t.OutputTokensPerS, "tokens/s")
-		}
-		for name, d := range map[string]*profile.Dist{"ttft": t.TTFTMS, "itl": t.ITLMS} {
-			if d == nil {
-				continue
-			}
-			if b.ReportMetric(d.P50*1e6, name+"-p50-ns"); d.Count >= 100 {
-				b.ReportMetric(d.P99*1e6, name+"-p99-ns")
-			}
-		}
-	}
-	for unit, bytes := range map[string]*int64{"peak-rss-B": run.Total.Memory.RSSPeakBytes, "peak-gpu-B": gpuPeak(&run.Total)} {
-		if bytes != nil {
-			b.ReportMetric(float64(*bytes), unit)
-		}
-	}
+	rate := float64(*tokens) / seconds
+	return &rate
 }

@@ -39,3 +39,10 @@ func announce(s *Session) {
 // StepAside stops s from being the current profile. It goes on recording the
 // phases and timers that are made through its own methods.
 func (s *Session) StepAside() { s.leave() }
+
+// Stopped reports whether the run is over, so that its report is final.
+func (s *Session) Stopped() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ended
+}
