@@ -2,112 +2,116 @@
 //
 //	prometheus.MustRegister(scopeprom.NewCollector(p))
 //
-// The histograms of requests have the names and buckets of OpenTelemetry's
-// GenAI conventions, and hold successful requests only. A figure that was not
-// measured has no series.
+// A collector has two sources. It hears of each request as that ends, and counts it
+// in the series for its labels. At each scrape it also reads the profile's report,
+// for phases, memory and the diagnosis.
+//
+// The histograms of requests have the names and buckets of OpenTelemetry's GenAI
+// conventions. A figure that was not measured has no series. No counter or bucket
+// of a collector ever falls, and no series of requests ever goes away.
 package scopeprom
 
 import (
-	"sync"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/scope/scope"
-	"github.com/scope/scope/profile"
 )
 
-// NewCollector returns a collector that reads p's report at each scrape. The
-// series of requests carry their label, by default the model, as "label".
-func NewCollector(p *scope.Profile) prometheus.Collector {
-	return &collector{profile: p, highest: map[*prometheus.Desc]float64{}}
+// maxKeys is how many attributes a collector can take.
+const maxKeys = 8
+
+// NewCollector returns a collector of p's figures. The series of requests carry
+// their label, by default the model, as "label".
+//
+// The collector counts requests until p stops, so make one for each profile, before
+// the program begins to serve.
+func NewCollector(p *scope.Profile) prometheus.Collector { return newCollector(p, nil, nil) }
+
+// NewCollectorBy is [NewCollector] with a label for each of up to 8 attributes of
+// the requests, such as "tenant" or "route". In a label's name, an underscore takes
+// the place of each character that is not a letter or a digit.
+//
+// The first 64 values of an attribute get series of their own. So do up to 64 later
+// ones, each from when it makes up a tenth of the traffic. The rest are "(other)".
+func NewCollectorBy(p *scope.Profile, keys ...string) (prometheus.Collector, error) {
+	if len(keys) > maxKeys {
+		return nil, fmt.Errorf("scopeprom: %d attributes are more than the %d that can be labels", len(keys), maxKeys)
+	}
+	taken := []string{"label", "outcome", "kind", "le"}
+	var names []string
+	for _, key := range keys {
+		name := notInName.ReplaceAllString(key, "_")
+		if name == "" || strings.HasPrefix(name, "__") || (name[0] >= '0' && name[0] <= '9') {
+			return nil, fmt.Errorf("scopeprom: the attribute %q cannot be a label: it must begin with a letter", key)
+		}
+		if slices.Contains(taken, name) || slices.Contains(names, name) {
+			return nil, fmt.Errorf("scopeprom: the attribute %q cannot be a label: the name %q is in use", key, name)
+		}
+		names = append(names, name)
+	}
+	return newCollector(p, slices.Clone(keys), names), nil
 }
+
+// notInName matches what older servers do not accept in the name of a label.
+var notInName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
 
 type collector struct {
-	profile *scope.Profile
-	mu      sync.Mutex
-	highest map[*prometheus.Desc]float64
+	report   *reportMetrics
+	requests *requestMetrics
 }
 
-var all []*prometheus.Desc
-
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	all = append(all, prometheus.NewDesc(name, help, labels, nil))
-	return all[len(all)-1]
+// newCollector takes the keys of the attributes, and the name of the label for each.
+func newCollector(p *scope.Profile, keys, names []string) *collector {
+	c := &collector{report: newReportMetrics(p), requests: newRequestMetrics(keys, names)}
+	c.requests.addEarlier(p.Report().Sums)
+	p.Observe(c.requests.observe)
+	return c
 }
 
-var (
-	requests     = describe("scope_requests_total", "Requests that have ended, by outcome.", "label", "outcome")
-	openRequests = describe("scope_open_requests", "Requests that have not ended.")
-	outputTokens = describe("scope_output_tokens_total", "Output tokens, those of open requests included.")
-	promptTokens = describe("scope_prompt_tokens_total", "Prompt tokens, where they were given.")
-	stalls       = describe("scope_stalls_total", "Gaps between tokens far above their stream's usual one.")
-	phases       = describe("scope_phases_total", "Phases begun.", "group")
-	phaseTime    = describe("scope_phase_seconds_total", "Time with a phase of the group open.", "group")
-	phaseTokens  = describe("scope_phase_tokens_total", "Tokens given to the group's phases.", "group")
-	peak         = describe("scope_resident_peak_bytes", "Most resident memory while the group was open.", "group")
-	gpuMemory    = describe("scope_gpu_memory_bytes", "Memory in use on the card.", "uuid")
-	gpuPeak      = describe("scope_gpu_memory_peak_bytes", "Most memory in use on the card.", "uuid")
-	verdict      = describe("scope_verdict_info", "What limited the group.", "group", "cause")
-	finding      = describe("scope_finding_info", "A rule that holds for the run.", "rule", "severity")
-)
-
-type histogram struct {
-	desc   *prometheus.Desc
-	bounds []float64
-	of     func(*profile.Tally) *profile.Sketch
-}
-
-var histograms = []histogram{
-	{describe("gen_ai_server_request_duration_seconds", "From a request's start to its end.", "label"),
-		durationBounds, func(t *profile.Tally) *profile.Sketch { return &t.Latency }},
-	{describe("gen_ai_server_time_to_first_token_seconds", "From a request's start to its first token.", "label"),
-		firstTokenBounds, func(t *profile.Tally) *profile.Sketch { return &t.TTFT }},
-	{describe("gen_ai_server_time_per_output_token_seconds", "A request's time for each token after its first chunk.", "label"),
-		perTokenBounds, func(t *profile.Tally) *profile.Sketch { return &t.TPOT }},
-	{describe("scope_inter_token_latency_seconds", "Every gap between two chunks.", "label"),
-		perTokenBounds, func(t *profile.Tally) *profile.Sketch { return &t.ITL }},
-}
-
-func (*collector) Describe(to chan<- *prometheus.Desc) {
-	for _, desc := range all {
+// Describe implements [prometheus.Collector].
+func (c *collector) Describe(to chan<- *prometheus.Desc) {
+	for _, desc := range slices.Concat(reportDescs, c.requests.descs()) {
 		to <- desc
 	}
 }
 
+// Collect implements [prometheus.Collector]. It holds no lock while it sends, so a
+// slow scrape cannot delay a request.
 func (c *collector) Collect(to chan<- prometheus.Metric) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	run, s := c.profile.Report(), scrape{to, c.highest}
-	if run.Status == "" {
-		return // it is switched off
+	var out scrape
+	c.report.collect(&out)
+	c.requests.collect(&out)
+	for _, m := range out {
+		to <- m
 	}
-	if t := run.Throughput; t != nil {
-		s.gauge(openRequests, &t.Requests.Open)
-		// An engine's own count can take back chunks that were counted.
-		s.send(prometheus.NewConstMetric(outputTokens, prometheus.CounterValue, s.rising(outputTokens, float64(t.OutputTokens))))
-		s.counter(promptTokens, t.PromptTokens)
-		s.counter(stalls, &t.Stalls)
-		s.requests(run.Sums)
+}
+
+// A scrape is the metrics of one collection.
+type scrape []prometheus.Metric
+
+// add drops a metric whose label is not valid, which must not fail the program's other metrics.
+func (s *scrape) add(m prometheus.Metric, err error) {
+	if err == nil {
+		*s = append(*s, m)
 	}
-	for name, g := range run.Groups {
-		s.counter(phases, &g.Count, name)
-		s.counter(phaseTokens, g.Tokens, name)
-		s.send(prometheus.NewConstMetric(phaseTime, prometheus.CounterValue, g.WallS, name))
+}
+
+func (s *scrape) counter(desc *prometheus.Desc, value float64, labels ...string) {
+	s.add(prometheus.NewConstMetric(desc, prometheus.CounterValue, value, labels...))
+}
+
+// gauge adds nothing for a figure that is absent.
+func (s *scrape) gauge(desc *prometheus.Desc, value *int64, labels ...string) {
+	if value != nil {
+		s.add(prometheus.NewConstMetric(desc, prometheus.GaugeValue, float64(*value), labels...))
 	}
-	one := int64(1)
-	for _, name := range append(run.GroupNames(), profile.TotalName) {
-		s.gauge(peak, run.Group(name).Memory.RSSPeakBytes, name)
-		s.gauge(verdict, &one, name, run.Diagnosis.Verdicts[name].Cause)
-	}
-	for _, card := range run.Total.GPUs {
-		s.gauge(gpuMemory, card.MemoryEndBytes, card.UUID)
-		s.gauge(gpuPeak, card.MemoryPeakBytes, card.UUID)
-	}
-	sent := map[string]bool{}
-	for _, f := range run.Diagnosis.Findings {
-		if !sent[f.Rule] {
-			s.gauge(finding, &one, f.Rule, string(f.Severity))
-			sent[f.Rule] = true
-		}
-	}
+}
+
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, labels, nil)
 }
