@@ -1,136 +1,101 @@
 package scopeotel
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/codes"
-	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/scope/scope/profile"
 )
 
+// These attributes are on both spans and metrics.
 const (
-	operationKey  attribute.Key = "gen_ai.operation.name"
-	providerKey   attribute.Key = "gen_ai.provider.name"
-	modelKey      attribute.Key = "gen_ai.request.model"
-	tokenTypeKey  attribute.Key = "gen_ai.token.type"
-	inputKey      attribute.Key = "gen_ai.usage.input_tokens"
-	outputKey     attribute.Key = "gen_ai.usage.output_tokens"
-	firstChunkKey attribute.Key = "gen_ai.response.time_to_first_chunk"
-	errorKey      attribute.Key = "error.type"
-
-	// maxLabels bounds the SDK's series, since a client can choose a label.
-	maxLabels = 64
+	operationKey attribute.Key = "gen_ai.operation.name"
+	providerKey  attribute.Key = "gen_ai.provider.name"
+	modelKey     attribute.Key = "gen_ai.request.model"
+	errorKey     attribute.Key = "error.type"
 )
 
+// An exporter turns requests into spans and measurements.
 type exporter struct {
 	config
-	tracer                               trace.Tracer
-	serverDuration, firstToken, perToken metric.Float64Histogram
-	clientDuration, firstChunk           metric.Float64Histogram
-	usage                                metric.Int64Histogram
-
-	mu     sync.Mutex
-	labels []string
+	instruments *instruments
+	tracer      trace.Tracer
+	// Each value of these is a set of series in the SDK, and clients can choose them.
+	labels, errorTypes vocabulary
 }
 
-func (e *exporter) makeInstruments(m metric.Meter) (errs []error) {
-	seconds := func(name, about string, bounds []float64) metric.Float64Histogram {
-		h, err := m.Float64Histogram(name, metric.WithUnit("s"), metric.WithDescription(about), metric.WithExplicitBucketBoundaries(bounds...))
-		errs = append(errs, err)
-		return h
-	}
-	e.serverDuration = seconds("gen_ai.server.request.duration", "From a request's start to its end.", durationBounds)
-	e.firstToken = seconds("gen_ai.server.time_to_first_token", "From a successful request's start to its first token.", firstTokenBounds)
-	e.perToken = seconds("gen_ai.server.time_per_output_token", "A successful request's time for each token after its first chunk.", perTokenBounds)
-	e.clientDuration = seconds("gen_ai.client.operation.duration", "From a call's start to its end.", durationBounds)
-	e.firstChunk = seconds("gen_ai.client.operation.time_to_first_chunk", "From a call's start to its first chunk with a token.", durationBounds)
-	var err error
-	e.usage, err = m.Int64Histogram("gen_ai.client.token.usage", metric.WithUnit("{token}"),
-		metric.WithDescription("A call's input and output tokens."), metric.WithExplicitBucketBoundaries(tokenBounds...))
-	return append(errs, err)
-}
-
+// record exports one request, on the goroutine that ends it.
 func (e *exporter) record(ctx context.Context, origin time.Time, r profile.Request) {
-	if r.Outcome == "warmup" {
+	if r.Outcome == profile.OutcomeWarmup {
 		return
 	}
-	attributes := slices.Clone(e.attributes)
-	if r.Label != "" {
-		attributes = append(attributes, e.labelKey.String(e.bounded(r.Label)))
-	}
-	plain := metric.WithAttributes(attributes...)
-	failed := r.Outcome == "failed" || r.Outcome == "cancelled"
-	if failed {
-		attributes = append(attributes, errorKey.String(r.Outcome))
-	}
-	set, client := attribute.NewSet(attributes...), e.client || r.Upstream
-	// The span goes first, so that exemplars can point to it.
-	ctx = e.span(context.WithoutCancel(ctx), origin, r, set, client)
+	// The request's context has often been cancelled by now, and the SDK may heed that.
+	ctx = context.WithoutCancel(ctx)
 
-	if !client {
-		e.serverDuration.Record(ctx, seconds(r.End-r.Start), metric.WithAttributeSet(set))
-		if !failed && r.Chunks > 0 {
-			e.firstToken.Record(ctx, seconds(r.First-r.Start), plain)
-		}
-		if !failed && r.TPOT > 0 {
-			e.perToken.Record(ctx, seconds(r.TPOT), plain)
-		}
-		return
+	common := slices.Clone(e.attributes)
+	if label := e.labelOf(&r); label != "" {
+		common = append(common, e.labelKey.String(e.labels.bounded(label)))
 	}
-	e.clientDuration.Record(ctx, seconds(r.End-r.Start), metric.WithAttributeSet(set))
-	if r.Chunks > 0 {
-		e.firstChunk.Record(ctx, seconds(r.First-r.Start), plain)
+	// The span goes first, so that the metrics' exemplars can point to it.
+	ctx = e.recordSpan(ctx, origin, &r, attribute.NewSet(common...))
+
+	withError := slices.Clone(common)
+	if kind := errorType(&r); kind != "" {
+		withError = append(withError, errorKey.String(e.errorTypes.bounded(kind)))
 	}
-	for kind, n := range map[string]int64{"input": r.PromptTokens, "output": r.OutputTokens} {
-		if n > 0 {
-			e.usage.Record(ctx, n, plain, metric.WithAttributes(tokenTypeKey.String(kind)))
-		}
+	if e.isClient(&r) {
+		e.instruments.recordClient(ctx, &r, common, withError)
+	} else {
+		e.instruments.recordServer(ctx, &r, common, withError)
 	}
 }
 
-func (e *exporter) span(ctx context.Context, origin time.Time, r profile.Request, set attribute.Set, client bool) context.Context {
-	operation, _ := set.Value(operationKey)
-	model, _ := set.Value(modelKey)
-	kind := trace.SpanKindInternal
-	if client {
-		kind = trace.SpanKindClient
+func (e *exporter) isClient(r *profile.Request) bool { return e.client || r.Upstream }
+
+// labelOf returns the value that goes under the label's key.
+func (e *exporter) labelOf(r *profile.Request) string {
+	if e.labelKey == modelKey {
+		return cmp.Or(r.Attrs.Get("model"), r.Label)
 	}
-	ctx, span := e.tracer.Start(ctx, strings.TrimSpace(operation.AsString()+" "+model.AsString()),
-		trace.WithSpanKind(kind), trace.WithTimestamp(origin.Add(time.Duration(r.Start))), trace.WithAttributes(set.ToSlice()...))
-	if r.PromptTokens > 0 {
-		span.SetAttributes(inputKey.Int64(r.PromptTokens))
-	}
-	if r.OutputTokens > 0 {
-		span.SetAttributes(outputKey.Int64(r.OutputTokens))
-	}
-	if r.Chunks > 0 {
-		span.SetAttributes(firstChunkKey.Float64(seconds(r.First - r.Start)))
-	}
-	if set.HasValue(errorKey) {
-		span.SetStatus(codes.Error, r.Outcome)
-	}
-	span.End(trace.WithTimestamp(origin.Add(time.Duration(r.End))))
-	return ctx
+	return r.Label
 }
 
-func (e *exporter) bounded(label string) string {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if slices.Contains(e.labels, label) {
-		return label
+// errorType returns the value of error.type, or "" for a request that ended normally.
+func errorType(r *profile.Request) string {
+	switch {
+	case r.Outcome != profile.OutcomeFailed && r.Outcome != profile.OutcomeCancelled:
+		return ""
+	case r.ErrorKind == "" || r.ErrorKind == "error": // nothing more is known
+		return r.Outcome
 	}
-	if len(e.labels) == maxLabels {
-		return "(other)"
-	}
-	e.labels = append(e.labels, label)
-	return label
+	return r.ErrorKind
 }
 
-func seconds(ns int64) float64 { return float64(ns) / 1e9 }
+// maxValues is how many values a vocabulary keeps apart.
+const maxValues = 64
+
+// A vocabulary bounds the values of one attribute of the metrics.
+type vocabulary struct {
+	mu     sync.Mutex
+	values []string
+}
+
+// bounded returns value if it is among the first maxValues, and "(other)" if not.
+func (v *vocabulary) bounded(value string) string {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if slices.Contains(v.values, value) {
+		return value
+	}
+	if len(v.values) == maxValues {
+		return profile.Other
+	}
+	v.values = append(v.values, value)
+	return value
+}

@@ -3,14 +3,19 @@
 //
 //	stop, err := scopeotel.Export(p)
 //
-// A request is recorded by the call that ends its timer, so use a batching span
-// processor. Its span joins the trace of [scope.InContext], which package
-// scopehttp passes by itself. Warm-up requests are left out.
+// The exporter hears of each request from the call that ends its timer, and makes
+// the span then, with the request's own start and end. So use a batching span
+// processor: one that sends at once would delay the program. The span joins the
+// trace of [scope.InContext], which package scopehttp passes by itself. Warm-up
+// requests are left out.
+//
+// A span has every fact of its request. Facts that the conventions have no name
+// for, such as the request's own attributes, have names that begin with "scope.".
+// Metrics have only the few attributes whose number of values is bounded.
 package scopeotel
 
 import (
 	"cmp"
-	"errors"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
@@ -28,6 +33,7 @@ const (
 // An Option configures [Export].
 type Option struct{ apply func(*config) }
 
+// config is what the options set.
 type config struct {
 	meters     metric.MeterProvider
 	tracers    trace.TracerProvider
@@ -36,12 +42,12 @@ type config struct {
 	client     bool
 }
 
-// WithMeterProvider replaces the global one.
+// WithMeterProvider sends the metrics to p, and not to the global provider.
 func WithMeterProvider(p metric.MeterProvider) Option {
 	return Option{func(c *config) { c.meters = p }}
 }
 
-// WithTracerProvider replaces the global one.
+// WithTracerProvider sends the spans to p, and not to the global provider.
 func WithTracerProvider(p trace.TracerProvider) Option {
 	return Option{func(c *config) { c.tracers = p }}
 }
@@ -53,8 +59,8 @@ func WithAttributes(attributes ...attribute.KeyValue) Option {
 	return Option{func(c *config) { c.attributes = append(c.attributes, attributes...) }}
 }
 
-// WithLabelKey names the attribute that takes a request's label. The default,
-// gen_ai.request.model, suits the labels that package scopehttp gives.
+// WithLabelKey names the attribute that takes a request's label. Without it, the
+// label stands for gen_ai.request.model in a request that has no attribute "model".
 func WithLabelKey(key attribute.Key) Option { return Option{func(c *config) { c.labelKey = key }} }
 
 // AsClient records requests as gen_ai.client.* and not gen_ai.server.*. A
@@ -71,9 +77,14 @@ func Export(p *scope.Profile, opts ...Option) (stop func(), err error) {
 		}
 	}
 	meter := cmp.Or(c.meters, otel.GetMeterProvider()).Meter(library, metric.WithSchemaURL(schemaURL))
-	e := &exporter{config: c, tracer: cmp.Or(c.tracers, otel.GetTracerProvider()).Tracer(library, trace.WithSchemaURL(schemaURL))}
-	if err := errors.Join(e.makeInstruments(meter)...); err != nil {
+	instruments, err := newInstruments(meter)
+	if err != nil {
 		return func() {}, err
+	}
+	e := &exporter{
+		config:      c,
+		instruments: instruments,
+		tracer:      cmp.Or(c.tracers, otel.GetTracerProvider()).Tracer(library, trace.WithSchemaURL(schemaURL)),
 	}
 	return p.Observe(e.record), nil
 }

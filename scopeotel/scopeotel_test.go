@@ -48,7 +48,8 @@ func ExampleExport() {
 
 // export runs f on a fake clock, and returns what the SDK got.
 func export(t *testing.T, f func(context.Context), opts ...scopeotel.Option) (map[string]metricdata.Metrics, []sdktrace.ReadOnlySpan) {
-	reader, spans := sdkmetric.NewManualReader(), tracetest.NewSpanRecorder()
+	reader := sdkmetric.NewManualReader()
+	spans := tracetest.NewSpanRecorder()
 	tracers := sdktrace.NewTracerProvider(sdktrace.WithSpanProcessor(spans))
 	opts = append(opts, scopeotel.WithMeterProvider(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))), scopeotel.WithTracerProvider(tracers))
 	synctest.Test(t, func(t *testing.T) {
@@ -94,6 +95,7 @@ type instrument interface {
 	Unit() string
 }
 
+// point checks a histogram's name, unit, number of bounds, attributes and sum.
 func point(t *testing.T, metrics map[string]metricdata.Metrics, want instrument, bounds int, sum float64) {
 	t.Helper()
 	m := metrics[want.Name()]
@@ -145,7 +147,8 @@ func TestClient(t *testing.T) {
 	metrics, spans := export(t, func(context.Context) { request(nil) }, scopeotel.AsClient())
 	point(t, metrics, genaiconv.ClientOperationDuration{}, 14, 0.21)
 	point(t, metrics, genaiconv.ClientOperationTimeToFirstChunk{}, 14, 0.09)
-	usage, got := metrics[genaiconv.ClientTokenUsage{}.Name()], map[string]int64{}
+	usage := metrics[genaiconv.ClientTokenUsage{}.Name()]
+	got := map[string]int64{}
 	for _, p := range usage.Data.(metricdata.Histogram[int64]).DataPoints {
 		kind, _ := p.Attributes.Value(semconv.GenAITokenTypeKey)
 		got[kind.AsString()] = p.Sum
@@ -156,7 +159,7 @@ func TestClient(t *testing.T) {
 }
 
 func TestLabelsAreBounded(t *testing.T) {
-	metrics, _ := export(t, func(context.Context) {
+	metrics, spans := export(t, func(context.Context) {
 		for i := range 500 {
 			timer := scope.NewTokenTimer()
 			timer.SetLabel(fmt.Sprint(i))
@@ -166,13 +169,93 @@ func TestLabelsAreBounded(t *testing.T) {
 	if n := len(metrics["gen_ai.server.request.duration"].Data.(metricdata.Histogram[float64]).DataPoints); n != 65 {
 		t.Errorf("%d series, want 64 and one for the rest", n)
 	}
+	// A span is no series, so it keeps the true value.
+	hasAll(t, spans[499], semconv.GenAIRequestModel("499"))
 }
 
 func TestSwitchedOff(t *testing.T) {
 	for _, p := range []*scope.Profile{nil, scope.Start("")} {
 		stop, err := scopeotel.Export(p)
-		if stop(); err != nil {
+		stop()
+		if err != nil {
 			t.Error(err)
 		}
+	}
+}
+
+func hasAll(t *testing.T, span sdktrace.ReadOnlySpan, want ...attribute.KeyValue) {
+	t.Helper()
+	for _, kv := range want {
+		if !slices.Contains(span.Attributes(), kv) {
+			t.Errorf("%s=%s is not in %v", kv.Key, kv.Value.String(), span.Attributes())
+		}
+	}
+}
+
+func TestASpanHasTheRequestsFacts(t *testing.T) {
+	_, spans := export(t, func(context.Context) {
+		timer := scope.NewTokenTimer()
+		timer.SetID("abc")
+		timer.SetLabel("gold")
+		timer.SetAttr("model", "smol")
+		timer.SetAttr("tenant", "acme")
+		timer.SetAttr("backend", "[::1]:8080")
+		time.Sleep(250 * time.Millisecond)
+		timer.Admit()
+		time.Sleep(250 * time.Millisecond)
+		timer.Reasoning(1)
+		for _, gap := range []time.Duration{125, 375} {
+			time.Sleep(gap * time.Millisecond)
+			timer.Token()
+		}
+		timer.Usage(10, 3)
+		timer.Cached(0)
+		timer.End()
+
+		scope.NewTokenTimer().End()
+	})
+	if spans[0].Name() != "chat smol" {
+		t.Errorf("the span is named %q", spans[0].Name())
+	}
+	hasAll(t, spans[0],
+		semconv.GenAIRequestModel("smol"), semconv.ServerAddress("::1"), semconv.ServerPort(8080),
+		semconv.GenAIUsageCacheReadInputTokens(0), semconv.GenAIUsageReasoningOutputTokens(1),
+		attribute.String("scope.request.id", "abc"), attribute.String("scope.label", "gold"),
+		attribute.String("scope.attr.tenant", "acme"), attribute.Float64("scope.request.queue_time", 0.25),
+		attribute.Float64("scope.request.time_per_output_token", 0.25), attribute.Float64("scope.request.worst_gap", 0.375))
+	// Nothing was measured of the second, so it has an operation, a provider, an ID and an outcome.
+	if got := spans[1].Attributes(); len(got) != 4 {
+		t.Errorf("an empty request has %v", got)
+	}
+}
+
+func TestALabelWithAKeyOfItsOwn(t *testing.T) {
+	_, spans := export(t, func(context.Context) {
+		timer := scope.NewTokenTimer()
+		timer.SetLabel("gold")
+		timer.SetAttr("model", "smol")
+		timer.End()
+	}, scopeotel.WithLabelKey("plan"))
+	hasAll(t, spans[0], attribute.String("plan", "gold"), semconv.GenAIRequestModel("smol"))
+}
+
+func TestErrorsHaveTheirKind(t *testing.T) {
+	metrics, spans := export(t, func(context.Context) {
+		request(errors.New("the engine is gone"))
+		request(context.DeadlineExceeded)
+		request(context.Canceled)
+	})
+	hasAll(t, spans[1], semconv.ErrorTypeKey.String("timeout"))
+	if got := spans[0].Status().Description; got != "the engine is gone" {
+		t.Errorf("the span's status says %q", got)
+	}
+	var kinds []string
+	for _, p := range metrics["gen_ai.server.request.duration"].Data.(metricdata.Histogram[float64]).DataPoints {
+		kind, _ := p.Attributes.Value(semconv.ErrorTypeKey)
+		kinds = append(kinds, kind.AsString())
+	}
+	slices.Sort(kinds)
+	if !slices.Equal(kinds, []string{"cancelled", "failed", "timeout"}) || len(metrics) != 1 {
+		t.Errorf("error.type is %q, in %d metrics", kinds, len(metrics))
 	}
 }
