@@ -46,25 +46,31 @@ type Sketch struct {
 
 // Add records durations. A negative one counts as zero.
 func (s *Sketch) Add(durations ...int64) {
+	if len(durations) == 0 {
+		return
+	}
+	least, most, sum := s.min, s.max, s.sum
+	if s.count == 0 {
+		least = math.MaxInt64
+	}
 	for _, ns := range durations {
 		ns = max(ns, 0)
-		if s.count == 0 || ns < s.min {
-			s.min = ns
-		}
-		s.max = max(s.max, ns)
-		s.sum += float64(ns)
-		s.addToBucket(bucketOf(float64(ns)), 1)
+		least = min(least, ns)
+		most = max(most, ns)
+		sum += float64(ns)
+		*s.bucket(bucketOf(float64(ns)))++
 	}
+	s.min, s.max, s.sum = least, most, sum
+	s.count += int64(len(durations))
 }
 
-// addToBucket counts n more durations in a bucket, and makes its page if need be.
-func (s *Sketch) addToBucket(bucket int, n int64) {
-	page := bucket / pageSize
+// bucket returns the count of a bucket, and makes its page if need be.
+func (s *Sketch) bucket(index int) *int64 {
+	page := index / pageSize
 	if s.pages[page] == nil {
 		s.pages[page] = new([pageSize]int64)
 	}
-	s.pages[page][bucket%pageSize] += n
-	s.count += n
+	return &s.pages[page][index%pageSize]
 }
 
 // Merge adds everything in o to s.
@@ -77,8 +83,9 @@ func (s *Sketch) Merge(o *Sketch) {
 	}
 	s.max = max(s.max, o.max)
 	s.sum += o.sum
+	s.count += o.count
 	for bucket, n := range o.buckets {
-		s.addToBucket(bucket, n)
+		*s.bucket(bucket) += n
 	}
 }
 

@@ -62,7 +62,8 @@ func (s *Sketch) UnmarshalJSON(data []byte) error {
 			return errors.New("sketch bucket out of range")
 		}
 		bucket += step
-		s.addToBucket(int(bucket), n)
+		*s.bucket(int(bucket)) += n
+		s.count += n
 	}
 	return nil
 }

@@ -86,3 +86,18 @@ func TestChanceOfTwoFractions(t *testing.T) {
 	testenv.Near(t, "p", pointer(Fraction{20, 50}.P(Fraction{30, 50})), 0.0455, 1e-4)
 	testenv.Near(t, "p with no failure", pointer(Fraction{0, 5}.P(Fraction{0, 9})), 1, 0)
 }
+
+func TestGPUPeak(t *testing.T) {
+	size := pointer[int64]
+	known := profile.GPU{MemoryPeakBytes: size(30), ProcessMemoryPeakBytes: size(10)}
+	for name, c := range map[string]struct {
+		cards []profile.GPU
+		want  float64
+	}{
+		"its own, beside another's card": {[]profile.GPU{known, {MemoryPeakBytes: size(40)}}, 10},
+		"a driver that says 0":           {[]profile.GPU{{MemoryPeakBytes: size(40), ProcessMemoryPeakBytes: size(0)}}, 40},
+		"unknown on its second card":     {[]profile.GPU{known, {MemoryPeakBytes: size(40), OwnProcessesPeak: size(1)}}, 40},
+	} {
+		testenv.Near(t, name, GPUPeak(&profile.Group{GPUs: c.cards}), c.want, 0)
+	}
+}

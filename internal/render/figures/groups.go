@@ -65,11 +65,18 @@ func memory(name, unit string, of func(*profile.Group) *int64) Kind {
 func GPUPeak(g *profile.Group) *int64 {
 	var own, anyones *int64
 	for _, card := range g.GPUs {
-		own = Highest(own, card.ProcessMemoryPeakBytes)
 		anyones = Highest(anyones, card.MemoryPeakBytes)
+		switch {
+		case isPositive(card.ProcessMemoryPeakBytes): // some drivers give 0 where they do not know
+			own = Highest(own, card.ProcessMemoryPeakBytes)
+		case isPositive(card.OwnProcessesPeak): // it is on this card too, with an unknown part of it
+			own = Highest(own, card.MemoryPeakBytes)
+		}
 	}
 	return cmp.Or(own, anyones)
 }
+
+func isPositive(n *int64) bool { return n != nil && *n > 0 }
 
 // sumOverCards is absent unless there are cards, and each gives its part.
 func sumOverCards(g *profile.Group, of func(*profile.GPU) *float64) *float64 {
