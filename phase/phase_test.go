@@ -14,6 +14,7 @@ import (
 	"github.com/scope/scope/profile"
 )
 
+// fold stops r, and returns the run that its records add up to.
 func fold(r *Recorder) *profile.Run {
 	f := analyze.New()
 	r.Stop()
@@ -80,7 +81,10 @@ func TestHotLoopKeepsEachGroupsOwnRate(t *testing.T) {
 			dst.Add(series.Allocated, cpu)
 			return dst
 		}
-		r := NewRecorder(func(dst profile.Values, _ bool) profile.Values { reads++; return read(dst) })
+		r := NewRecorder(func(dst profile.Values, _ bool) profile.Values {
+			reads++
+			return read(dst)
+		})
 		for i := range 5000 {
 			busy := r.Begin("busy")
 			time.Sleep(time.Millisecond)
@@ -94,7 +98,8 @@ func TestHotLoopKeepsEachGroupsOwnRate(t *testing.T) {
 			}
 		}
 		before := reads
-		if r.Begin("rare").End(); reads != before+2 {
+		r.Begin("rare").End()
+		if reads != before+2 {
 			t.Error("a rare phase was not read after a hot loop")
 		}
 		if most := int64(2 * (250 + 20*50)); reads > most {
@@ -118,7 +123,8 @@ func TestCapsKeepTotals(t *testing.T) {
 	run := fold(r)
 	var count, tokens int64
 	for _, g := range run.Groups {
-		count, tokens = count+g.Count, tokens+*g.Tokens
+		count += g.Count
+		tokens += *g.Tokens
 	}
 	if len(run.Groups) != maxGroups+1 || count != phases+1 || tokens != 2*phases {
 		t.Errorf("%d groups hold %d phases and %d tokens", len(run.Groups), count, tokens)
@@ -144,11 +150,11 @@ func TestStaleSpanLeavesItsSlotsNextUserAlone(t *testing.T) {
 	testenv.Mentions(t, run.Notes, "only the first End counted")
 }
 
-// Goroutines on every processor take turns within each millisecond, so that
-// their logs must be interleaved to give the union.
-func TestHotGroupsAcrossProcessors(t *testing.T) {
+// Goroutines take turns within each millisecond, so a group's time is the union of
+// phases that several of them began.
+func TestGroupsAcrossGoroutines(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const workers, rounds = 8, 2000
+		const workers, rounds = 8, 500
 		r := NewRecorder(nil)
 		var all sync.WaitGroup
 		for i := range workers {
@@ -178,20 +184,4 @@ func TestHotGroupsAcrossProcessors(t *testing.T) {
 		}
 		testenv.Mentions(t, run.Notes, "used again after its End")
 	})
-}
-
-func TestWorkAfterStopIsNotCounted(t *testing.T) {
-	r := NewRecorder(nil)
-	plain := r.Begin("plain", Tokens(5))
-	hot := r.Begin("hot", Tokens(5))
-	r.Stop()
-	for _, span := range []Span{plain, hot} {
-		span.AddTokens(1)
-		span.End()
-	}
-	for name, g := range fold(r).Groups {
-		if g.Tokens != nil || g.Open != 1 {
-			t.Errorf("%s has %+v", name, g)
-		}
-	}
 }

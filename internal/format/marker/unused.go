@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/scope/scope/internal/text"
 )
 
 // An UnusedError means that a line was applied, but without some of its fields.
@@ -22,7 +24,9 @@ type LossError struct {
 	Lines int64
 }
 
-func (e *LossError) Error() string { return fmt.Sprint(e.Lines, " lines before it were lost") }
+func (e *LossError) Error() string {
+	return "scope did not get " + text.Count(e.Lines, "line") + " before it"
+}
 
 // everyEvent lists the fields that mean something on any line.
 var everyEvent = []string{"event", "t", "from", "seq"}
