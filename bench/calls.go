@@ -4,66 +4,94 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"runtime"
 	"runtime/trace"
-	"sync"
 	"time"
 
 	"github.com/DataDog/sketches-go/ddsketch"
 	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/attribute"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"github.com/scope/scope"
 )
 
-// many goroutines share the cores in the second column.
-const many = 64
+// A loop makes one call n times.
+type loop func(n int)
 
-// A call is something that a hot loop does. start turns it on for one
-// measurement; loop returns what a goroutine does n times.
+// A call is something that a program does over and over.
 type call struct {
-	name  string
-	start func() (stop func())
-	loop  func(goroutine int) func(n int)
+	name string
+	// start turns on what the call needs. It returns a function that makes one
+	// goroutine's loop, and one that turns everything off again.
+	start func() (newLoop func(goroutine int) loop, stop func())
 }
 
+// The calls that the goals compare.
+var (
+	token = call{"`Token`", profiled(func(int) loop { return tokens(scope.NewTokenTimer()) })}
+
+	histogram = call{"a Prometheus histogram", plain(func(int) loop {
+		return gaps(prometheus.NewHistogram(prometheus.HistogramOpts{Name: "h"}).Observe)
+	})}
+
+	phase = call{"`Phase` and `End`", profiled(func(int) loop { return phases("decode") })}
+
+	region = call{"a runtime/trace region", func() (func(int) loop, func()) {
+		check(trace.Start(io.Discard))
+		return func(int) loop { return regions }, trace.Stop
+	}}
+
+	span = call{"an OpenTelemetry span", traced(emptySpans)}
+
+	request = call{"a whole request", profiled(func(int) loop { return requests })}
+
+	requestSpan = call{"an OpenTelemetry span with the same facts", traced(requestSpans)}
+)
+
+// calls are the rows of the table of calls.
 var calls = []call{
-	{"**`Token`**", profiling, func(int) func(int) { return tokens(scope.NewTokenTimer()) }},
-	{"DDSketch, one for each goroutine", nothing, func(int) func(int) {
-		sketch := must(ddsketch.NewDefaultDDSketch(0.01))
-		return gaps(func(s float64) { check(sketch.Add(s)) })
-	}},
-	{"Prometheus histogram, one for each goroutine", nothing, func(int) func(int) { return gaps(prometheus.NewHistogram(prometheus.HistogramOpts{Name: "h"}).Observe) }},
-	{"the same, native", nothing, func(int) func(int) {
+	token,
+	histogram,
+	{"a native Prometheus histogram", plain(func(int) loop {
 		return gaps(prometheus.NewHistogram(prometheus.HistogramOpts{Name: "h", NativeHistogramBucketFactor: 1.02}).Observe)
-	}},
-	{"**`Phase` and `End`**, one group", profiling, func(int) func(int) { return phases("decode") }},
-	{"**the same**, a group for each goroutine", profiling, func(i int) func(int) { return phases(fmt.Sprint("decode-", i)) }},
-	{"runtime/trace region, while tracing", tracing, func(int) func(int) {
-		return func(n int) {
-			for range n {
-				trace.StartRegion(context.Background(), "decode").End()
-			}
-		}
-	}},
-	{"OpenTelemetry SDK span, batched and then dropped", exporting, func(int) func(int) {
-		tracer := tracers.Tracer("bench")
-		return func(n int) {
-			for range n {
-				_, span := tracer.Start(context.Background(), "decode")
-				span.End()
-			}
-		}
-	}},
-	{"**`Phase` and `End`**, no profile", nothing, func(int) func(int) { return phases("decode") }},
-	{"**`Token`**, of a profile that is switched off", nothing, func(int) func(int) { return tokens(scope.Start("").NewTokenTimer()) }},
-	{"**`Token`**, no profile, timing for its own `Summary`", nothing, func(int) func(int) { return tokens(scope.NewTokenTimer()) }},
+	})},
+	{"a DDSketch", plain(func(int) loop {
+		sketch := must(ddsketch.NewDefaultDDSketch(0.01))
+		return gaps(func(seconds float64) { check(sketch.Add(seconds)) })
+	})},
+	phase,
+	{"`Phase` and `End`, with a group for each goroutine", profiled(func(i int) loop { return phases(fmt.Sprint("decode-", i)) })},
+	region,
+	span,
+	request,
+	requestSpan,
+	{"`Phase` and `End`, with no profile", plain(func(int) loop { return phases("decode") })},
+	{"`Token`, of a profile that is switched off", plain(func(int) loop { return tokens(scope.Start("").NewTokenTimer()) })},
+	{"`Token`, with no profile, timing for its own `Summary`", plain(func(int) loop { return tokens(scope.NewTokenTimer()) })},
 }
 
-func nothing() func() { return func() {} }
+// plain starts a call that needs nothing.
+func plain(newLoop func(int) loop) func() (func(int) loop, func()) {
+	return func() (func(int) loop, func()) { return newLoop, func() {} }
+}
 
-func profiling() func() {
+// profiled starts a call under a profile, with its sampler and its recording.
+func profiled(newLoop func(int) loop) func() (func(int) loop, func()) {
+	return func() (func(int) loop, func()) { return newLoop, startProfile() }
+}
+
+// traced starts a call under OpenTelemetry's SDK. Its spans are batched and then
+// dropped, so the cost of encoding and sending them is not counted.
+func traced(newLoop func(*sdktrace.TracerProvider) loop) func() (func(int) loop, func()) {
+	return func() (func(int) loop, func()) {
+		provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(tracetest.NewNoopExporter()))
+		stop := func() { check(provider.Shutdown(context.Background())) }
+		return func(int) loop { return newLoop(provider) }, stop
+	}
+}
+
+func startProfile() (stop func()) {
 	dir, remove := tempDir()
 	p := scope.Start(dir)
 	return func() {
@@ -72,19 +100,7 @@ func profiling() func() {
 	}
 }
 
-func tracing() func() {
-	check(trace.Start(io.Discard))
-	return trace.Stop
-}
-
-var tracers *sdktrace.TracerProvider
-
-func exporting() func() {
-	tracers = sdktrace.NewTracerProvider(sdktrace.WithBatcher(tracetest.NewNoopExporter()))
-	return func() { check(tracers.Shutdown(context.Background())) }
-}
-
-func tokens(timer *scope.TokenTimer) func(int) {
+func tokens(timer *scope.TokenTimer) loop {
 	return func(n int) {
 		for range n {
 			timer.Token()
@@ -92,16 +108,8 @@ func tokens(timer *scope.TokenTimer) func(int) {
 	}
 }
 
-func phases(name string) func(int) {
-	return func(n int) {
-		for range n {
-			scope.Phase(name).End()
-		}
-	}
-}
-
-// gaps gives observe the time between tokens, for one clock read each.
-func gaps(observe func(seconds float64)) func(int) {
+// gaps gives observe the time between tokens, which takes one read of the clock each.
+func gaps(observe func(seconds float64)) loop {
 	start := time.Now()
 	var last time.Duration
 	return func(n int) {
@@ -113,55 +121,65 @@ func gaps(observe func(seconds float64)) func(int) {
 	}
 }
 
-func clockReads(int) func(int) {
-	start := time.Now()
+func phases(name string) loop {
 	return func(n int) {
 		for range n {
-			_ = time.Since(start)
+			scope.Phase(name).End()
 		}
 	}
 }
 
-// spend returns the CPU time of n calls, shared among the loops.
-func spend(loops []func(int), n int) float64 {
-	var all sync.WaitGroup
-	start := cpuTime()
-	for _, loop := range loops {
-		all.Go(func() { loop(n / len(loops)) })
+func regions(n int) {
+	for range n {
+		trace.StartRegion(context.Background(), "decode").End()
 	}
-	all.Wait()
-	return float64(cpuTime()-start) / float64(n)
 }
 
-// cost takes turns with clock reads, since a shared machine's speed drifts.
-func (c call) cost(goroutines int) (clocks, allocations, clock float64) {
-	defer c.start()()
-	var work, floor []func(int)
-	for i := range goroutines {
-		work, floor = append(work, c.loop(i)), append(floor, clockReads(i))
+func emptySpans(provider *sdktrace.TracerProvider) loop {
+	tracer := provider.Tracer("bench")
+	return func(n int) {
+		for range n {
+			_, span := tracer.Start(context.Background(), "decode")
+			span.End()
+		}
 	}
-	const turn, probe = 100e6, many << 10 // a turn takes in several of the sampler's ticks
-	spend(work, probe)
-	n := min(int(turn/spend(work, probe)), 1<<24) / many * many
-	var ratios, floors []float64
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	for range 2 * *rounds {
-		floors = append(floors, spend(floor, 1<<20))
-		ratios = append(ratios, spend(work, n)/floors[len(floors)-1])
-	}
-	runtime.ReadMemStats(&after)
-	return median(ratios), float64(after.Mallocs-before.Mallocs) / float64(n*len(ratios)), median(floors)
 }
 
-func printCalls() {
-	fmt.Printf("| CPU time of a call, in clock reads | 1 goroutine | %d goroutines | allocations |\n|---|---|---|---|\n", many)
-	var clocks []float64
-	for _, c := range calls {
-		one, allocations, clock := c.cost(1)
-		all, more, _ := c.cost(many)
-		clocks = append(clocks, clock)
-		fmt.Printf("| %s | %.2f | %.2f | %.0f |\n", c.name, one, all, max(allocations, more))
+// The facts of one request.
+const (
+	requestID     = "4bf92f3577b34da6a3ce929d0e0e4736"
+	model, tenant = "llama-3-8b", "acme"
+	promptTokens  = 512
+	outputTokens  = 2 // Further tokens cost what the row of Token says.
+)
+
+func requests(n int) {
+	for range n {
+		timer := scope.NewTokenTimer()
+		timer.SetID(requestID)
+		timer.SetAttr("model", model)
+		timer.SetAttr("tenant", tenant)
+		for range outputTokens {
+			timer.Token()
+		}
+		timer.Usage(promptTokens, outputTokens)
+		timer.End()
 	}
-	fmt.Printf("\nA clock read took %.0f ns.\n", median(clocks))
+}
+
+func requestSpans(provider *sdktrace.TracerProvider) loop {
+	tracer := provider.Tracer("bench")
+	return func(n int) {
+		for range n {
+			_, span := tracer.Start(context.Background(), "chat")
+			span.SetAttributes(
+				attribute.String("id", requestID),
+				attribute.String("model", model),
+				attribute.String("tenant", tenant),
+				attribute.Int("prompt_tokens", promptTokens),
+				attribute.Int("output_tokens", outputTokens),
+			)
+			span.End()
+		}
+	}
 }

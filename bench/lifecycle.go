@@ -8,10 +8,12 @@ import (
 	"github.com/scope/scope"
 )
 
-// fill reaches the caps on groups, listed phases and labels, so that a longer run has no more for Stop to do.
-func fill() {
+// reachCaps reaches the caps on groups, listed phases and labels. A longer run then
+// has no more of those for Stop to write.
+func reachCaps() {
 	for i := range 5000 {
-		span, timer := scope.Phase(fmt.Sprint("group-", i%600), scope.Meta("number", i)), scope.NewTokenTimer()
+		span := scope.Phase(fmt.Sprint("group-", i%600), scope.Meta("number", i))
+		timer := scope.NewTokenTimer()
 		timer.SetLabel(fmt.Sprint("label-", i%100))
 		tokens(timer)(100)
 		timer.End()
@@ -20,45 +22,52 @@ func fill() {
 	time.Sleep(*length / 2)
 }
 
-// crowd has each reading count toward every group.
-func crowd() {
+// openEverything is the worst case, in which each reading counts toward every group.
+func openEverything() {
 	for i := range 32 {
 		scope.Gauge(fmt.Sprint("gauge-", i), func() float64 { return float64(time.Now().UnixNano() % 1000) })
 	}
 	for i := range 600 {
 		scope.Phase(fmt.Sprint("group-", i))
 	}
-	fill()
+	reachCaps()
 }
 
+// printLifecycle times Start, and Stop after runs of growing size.
 func printLifecycle() {
-	rows := []struct {
-		name  string
-		work  func()
-		times []float64
+	runs := []struct {
+		name string
+		work func()
 	}{
-		{name: "`Start`, with no card"},
-		{name: "`Stop`", work: func() { time.Sleep(*length / 10) }},
-		{name: "`Stop`, with the caps on groups, listed phases and labels reached", work: fill},
-		{name: "the same with 32 gauges, and all 512 groups open at once", work: crowd},
+		{"`Stop`", func() { time.Sleep(*length / 10) }},
+		{"`Stop`, with the caps on groups, listed phases and labels reached", reachCaps},
+		{"the same, with 32 gauges and all 512 groups open at once", openEverything},
 	}
-	timed := func(row int, f func()) {
-		began := time.Now()
-		f()
-		rows[row].times = append(rows[row].times, time.Since(began).Seconds()*1e3)
-	}
+	var starts []float64
+	stops := make([][]float64, len(runs))
 	for range *rounds {
-		for i := 1; i < len(rows); i++ {
+		for i, run := range runs {
 			dir, remove := tempDir()
 			var p *scope.Profile
-			timed(0, func() { p = scope.Start(dir) })
-			rows[i].work()
-			timed(i, func() { check(p.Stop()) })
+			starts = append(starts, milliseconds(func() { p = scope.Start(dir) }))
+			run.work()
+			stops[i] = append(stops[i], milliseconds(func() { check(p.Stop()) }))
 			remove()
 		}
 	}
-	fmt.Print("| time, in ms | median | longest |\n|---|---|---|\n")
-	for _, r := range rows {
-		fmt.Printf("| %s | %.1f | %.1f |\n", r.name, median(r.times), slices.Max(r.times))
+
+	printRow := func(name string, times []float64) {
+		fmt.Printf("| %s | %.1f | %.1f |\n", name, median(times), slices.Max(times))
 	}
+	printHeader("time, in ms", "median", "longest")
+	printRow("`Start`, with no card", starts)
+	for i, run := range runs {
+		printRow(run.name, stops[i])
+	}
+}
+
+func milliseconds(f func()) float64 {
+	began := time.Now()
+	f()
+	return time.Since(began).Seconds() * 1e3
 }

@@ -6,6 +6,8 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/cpu"
@@ -20,93 +22,108 @@ import (
 var psutilLoop string
 
 const (
-	hz, slowEvery = 50, 25
-	// settle leaves each loop's start out.
+	// These are scope's default rates: cheap values at each tick, and dear ones twice a second.
+	hz        = 50
+	slowEvery = 25
+	// settle is how long a sampler runs before it is measured, to leave its start out.
 	settle = 1500 * time.Millisecond
 )
 
-var loops = map[string]func(){
-	"ticker": func() { go every(func(int) {}) },
-	"scope":  func() { cleanUp = profiling() },
-	// It reads those of scope's values that it has, at scope's rates, and stores none.
-	"gopsutil": func() {
-		p := must(process.NewProcess(int32(os.Getpid())))
-		go every(func(tick int) {
-			must(p.MemoryInfoEx())
-			must(p.Times())
-			must(p.PageFaults())
-			must(p.IOCounters())
-			must(p.NumCtxSwitches())
-			if tick%slowEvery == 0 {
-				must(p.NumThreads())
-				must(mem.VirtualMemory())
-				must(cpu.Times(true))
-				must(load.Avg())
-				must(disk.IOCounters())
-				must(net.IOCounters(true))
-			}
-		})
-	},
-	// It reads only memory, CPU time and faults.
-	"least": func() {
-		p := must(process.NewProcess(int32(os.Getpid())))
-		go every(func(int) {
-			must(p.MemoryInfo())
-			must(p.Times())
-			must(p.PageFaults())
-		})
-	},
+// samplers start to sample this process in the background, each in its own way.
+var samplers = map[string]func() (stop func()){
+	"ticker":   func() func() { return everyTick(func(int) {}) },
+	"scope":    startProfile,
+	"gopsutil": sampleLikeScope,
+	"least":    sampleTheLeast,
 }
 
-var cleanUp = func() {}
+// sampleLikeScope has gopsutil read those of scope's values that it has, at scope's
+// rates. It stores none of them.
+func sampleLikeScope() (stop func()) {
+	p := must(process.NewProcess(int32(os.Getpid())))
+	return everyTick(func(tick int) {
+		must(p.MemoryInfoEx())
+		must(p.Times())
+		must(p.PageFaults())
+		must(p.IOCounters())
+		must(p.NumCtxSwitches())
+		if tick%slowEvery == 0 {
+			must(p.NumThreads())
+			must(mem.VirtualMemory())
+			must(cpu.Times(true))
+			must(load.Avg())
+			must(disk.IOCounters())
+			must(net.IOCounters(true))
+		}
+	})
+}
 
-func every(tick func(int)) {
+// sampleTheLeast has gopsutil read only memory, CPU time and faults.
+func sampleTheLeast() (stop func()) {
+	p := must(process.NewProcess(int32(os.Getpid())))
+	return everyTick(func(int) {
+		must(p.MemoryInfo())
+		must(p.Times())
+		must(p.PageFaults())
+	})
+}
+
+func everyTick(read func(tick int)) (stop func()) {
 	ticker := time.NewTicker(time.Second / hz)
-	for n := 0; ; n++ {
-		<-ticker.C
-		tick(n)
-	}
+	go func() {
+		for tick := 0; ; tick++ {
+			<-ticker.C
+			read(tick)
+		}
+	}()
+	return ticker.Stop
 }
 
-// runLoop prints the share of a core that a loop takes in a process that does nothing else.
-func runLoop(name string) {
-	loops[name]()
-	defer cleanUp()
+// runSampler prints the share of a core that a sampler takes, in a process that does
+// nothing else.
+func runSampler(name string) {
+	stop := samplers[name]()
+	defer stop()
 	time.Sleep(settle)
-	before, start := cpuTime(), time.Now()
+	before := cpuTime()
+	began := time.Now()
 	time.Sleep(*length)
-	fmt.Println(float64(cpuTime()-before) / float64(time.Since(start)))
+	fmt.Println(float64(cpuTime()-before) / float64(time.Since(began)))
 }
 
+// printLoops runs each sampler in a process of its own, by turns.
 func printLoops() {
 	self := func(name string) []string {
 		return []string{must(os.Executable()), "-child", name, "-length", length.String()}
 	}
-	rows := []struct {
+	type row struct {
 		name           string
 		command        []string
 		shares, ratios []float64
-	}{
-		{name: "an empty ticker", command: self("ticker")},
+	}
+	ticker := &row{name: "an empty ticker", command: self("ticker")}
+	rows := []*row{
+		ticker,
 		{name: "**scope**, with its recording", command: self("scope")},
 		{name: "gopsutil, the same values", command: self("gopsutil")},
 		{name: "gopsutil, only memory, CPU time and faults", command: self("least")},
-		{name: "psutil, the same values", command: []string{*python, "-c", psutilLoop, fmt.Sprint(length.Seconds())}},
 	}
-	if exec.Command(*python, "-c", "import psutil").Run() != nil {
+	if err := exec.Command(*python, "-c", "import psutil").Run(); err != nil {
 		log.Printf("%s has no psutil", *python)
-		rows = rows[:len(rows)-1]
+	} else {
+		command := []string{*python, "-c", psutilLoop, fmt.Sprint(length.Seconds())}
+		rows = append(rows, &row{name: "psutil, the same values", command: command})
 	}
+
 	for round := range *rounds {
-		for i := range rows {
-			r := &rows[i]
-			var share float64
-			must(fmt.Sscan(string(must(exec.Command(r.command[0], r.command[1:]...).Output())), &share))
+		for _, r := range rows {
+			out := must(exec.Command(r.command[0], r.command[1:]...).Output())
+			share := must(strconv.ParseFloat(strings.TrimSpace(string(out)), 64))
 			r.shares = append(r.shares, share)
-			r.ratios = append(r.ratios, share/rows[0].shares[round])
+			r.ratios = append(r.ratios, share/ticker.shares[round])
 		}
 	}
-	fmt.Print("| sampling at 50 Hz | share of a core | in empty tickers |\n|---|---|---|\n")
+	printHeader("sampling at 50 Hz", "share of a core", "in empty tickers")
 	for _, r := range rows {
 		fmt.Printf("| %s | %.2f%% | %.2f |\n", r.name, 100*median(r.shares), median(r.ratios))
 	}

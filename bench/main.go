@@ -9,16 +9,17 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 var (
-	rounds = flag.Int("rounds", 7, "how often to measure each; the tables give medians")
-	length = flag.Duration("length", 4*time.Second, "how long a sampling loop runs in each round")
+	rounds = flag.Int("rounds", 5, "how often to measure each; the tables give medians")
+	length = flag.Duration("length", 4*time.Second, "how long a sampling loop runs in each round; a call runs for a quarter of that")
 	python = flag.String("python", "python3", "a Python with psutil; without one, that row is left out")
-	only   = flag.String("only", "", "print just the table of `calls`, loops or lifecycle")
+	only   = flag.String("only", "", "print just the table of `goals`, calls, loops or lifecycle")
 	child  = flag.String("child", "", "run one sampling loop, and print its CPU time")
 )
 
@@ -26,19 +27,30 @@ func main() {
 	log.SetFlags(0)
 	flag.Parse()
 	if *child != "" {
-		runLoop(*child)
+		runSampler(*child)
 		return
 	}
 	fmt.Printf("%s on %d cores\n", runtime.Version(), runtime.GOMAXPROCS(0))
-	for _, table := range []struct {
+	tables := []struct {
 		name  string
 		print func()
-	}{{"calls", printCalls}, {"loops", printLoops}, {"lifecycle", printLifecycle}} {
+	}{
+		{"goals", printGoals},
+		{"calls", printCalls},
+		{"loops", printLoops},
+		{"lifecycle", printLifecycle},
+	}
+	for _, table := range tables {
 		if *only == "" || *only == table.name {
 			fmt.Println()
 			table.print()
 		}
 	}
+}
+
+// printHeader begins a table in Markdown.
+func printHeader(columns ...string) {
+	fmt.Printf("| %s |\n|%s\n", strings.Join(columns, " | "), strings.Repeat("---|", len(columns)))
 }
 
 // cpuTime is the whole process's, so that background work and spinning count.

@@ -107,8 +107,3 @@ func (f *feed) close() {
 		f.note(fmt.Sprintf("%s of output matched a mark, but did not count in full; the first: %s", text.Count(p.count, "line"), p.first))
 	}
 }
-
-// pollFile is for watch_linux.go and watch_other.go.
-func pollFile(changed func()) (stop func()) {
-	return guard.Repeat("reading markers", guard.Warn, 5e6, changed)
-}
