@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/series/heaviest"
 	"github.com/scope/scope/profile"
 )
 
@@ -159,20 +160,38 @@ func (f *Fold) mergeSeries(later *Fold) (positions []int) {
 	for _, s := range later.Series {
 		key := seriesKey{s.Source, s.Name}
 		i, known := f.seriesByName[key]
-		switch {
-		case known:
+		if known {
 			f.Series[i].Last = s.Last
 			f.Series[i].At = s.At
-		case len(f.Series) < maxSeries:
-			i = len(f.Series)
-			f.Series = append(f.Series, s)
-			f.seriesByName[key] = i
-		default:
-			i = -1
+			f.Series[i].Took = s.Took
+		} else {
+			i = f.adoptSeries(s)
 		}
 		positions = append(positions, i)
 	}
+	// A new gauge can have taken the place of one that was matched before it.
+	for i, s := range later.Series {
+		if _, kept := f.seriesByName[seriesKey{s.Source, s.Name}]; !kept {
+			positions[i] = -1
+		}
+	}
 	return positions
+}
+
+// adoptSeries adds a series that only a later Fold has, and returns its position or -1.
+func (f *Fold) adoptSeries(s stream) int {
+	i, ok := f.placeFor(s.Source)
+	if !ok {
+		return -1
+	}
+	f.Series[i] = s
+	f.seriesByName[seriesKey{s.Source, s.Name}] = i
+	for _, g := range f.Groups {
+		if i < len(g.Cells) {
+			g.Cells[i] = cell{}
+		}
+	}
+	return i
 }
 
 func (f *Fold) mergeGroups(later *Fold, positions []int) {
@@ -194,13 +213,7 @@ func (f *Fold) mergeStalls(later *Fold) {
 	f.Stalls = later.nextStalls()
 	f.Stalls.Worst = worst
 	for _, s := range theirs {
-		f.addGap(s.Gap)
-		// addGap knows only the gap, so a stall that it kept gets its readings back.
-		for i := range f.Stalls.Worst {
-			if f.Stalls.Worst[i].Gap == s.Gap {
-				f.Stalls.Worst[i] = s
-			}
-		}
+		f.Stalls.Worst = heaviest.KeepGap(f.Stalls.Worst, s, func(s stall) profile.Gap { return s.Gap })
 	}
 }
 
@@ -227,7 +240,6 @@ func (f *Fold) mergeLevels(later *Fold) {
 
 // What a summary keeps.
 const (
-	summaryValues  = 16 // of each attribute, and labels
 	summarySlowest = 20
 	summaryFailed  = 10
 	summaryBuckets = 6
@@ -235,9 +247,9 @@ const (
 
 // Summary is like [Fold.Checkpoint], but small enough to store for every minute of
 // a long run. It keeps every total and distribution. It leaves out the header,
-// what is needed only to go on folding, and all but the heaviest values of each
-// attribute, whose other values are added up as one.
-func (f *Fold) Summary() (profile.Record, error) {
+// and what is needed only to go on folding. Of the labels and of each attribute, it
+// keeps that many of the heaviest values, and adds up the others as one.
+func (f *Fold) Summary(values int) (profile.Record, error) {
 	s := f.state
 	s.Header = profile.Header{}
 	s.Processes = nil
@@ -249,6 +261,6 @@ func (f *Fold) Summary() (profile.Record, error) {
 	s.Groups = slices.Concat(f.Groups[:1], slices.DeleteFunc(slices.Clone(f.Groups[1:]), (*group).idle))
 	s.requestSummary = requestSummary{}
 	s.mergeRequests(&f.requestSummary)
-	s.trimRequests(summaryValues, summarySlowest, summaryFailed)
+	s.trimRequests(values, summarySlowest, summaryFailed)
 	return s.record()
 }

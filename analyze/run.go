@@ -53,6 +53,9 @@ func (f *Fold) Run(live bool) *profile.Run {
 		f.fillStretch(run)
 	}
 
+	if run.Status == profile.StatusInterrupted {
+		run.Notes = append(run.Notes, "the process ended without Stop; what it had not yet written is missing, as a rule up to its last second, so the open phases' peaks are lower bounds")
+	}
 	run.Notes = append(run.Notes, caveats(run)...)
 	if n := f.cardGroups(); n < len(f.Groups) {
 		run.Notes = append(run.Notes, fmt.Sprintf("with %d cards, only the first %d groups have figures of them", len(f.Devices), n-1))
@@ -81,7 +84,7 @@ func (f *Fold) fillRequests(run *profile.Run) {
 		r.StartedAt = run.TimeAt(float64(r.Start) / 1e9)
 	}
 	if run.Throughput != nil {
-		run.Throughput.ByConcurrency = f.Levels.list()
+		run.Throughput.ByConcurrency = f.byConcurrency()
 	}
 }
 
@@ -93,6 +96,7 @@ func (f *Fold) fillGroups(run *profile.Run) {
 	run.Total = f.figures(f.Groups[0], output)
 	run.Total.Open = 0
 	run.Total.OverlapShare = 0
+	leaveOutWarmups(run)
 	run.Groups = map[string]*profile.Group{}
 	for _, g := range f.Groups[1:] {
 		if f.Part == nil || !g.idle() {
@@ -136,7 +140,7 @@ func (f *Fold) fillStretch(run *profile.Run) {
 // end between two batches, so a fresh reading is better than the tallies.
 func (f *Fold) openAtEnd() int64 {
 	const fresh = 0.1e9
-	if s, ok := f.latest(series.OpenRequests); ok && f.Now-s.At < fresh && !f.Ended {
+	if s, ok := f.latest(series.OpenRequests); ok && f.Now-s.At < fresh {
 		return int64(s.Last)
 	}
 	return max(f.openRequests(), 0)

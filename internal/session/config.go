@@ -71,6 +71,13 @@ func NewConfig(dir string) Config {
 	}
 }
 
+// splitRules returns the rules that are not silenced: scope's own, and those that
+// the program has added after them.
+func (c *Config) splitRules() (builtIn, own []diagnose.Rule) {
+	n := min(len(diagnose.Rules()), len(c.Rules))
+	return diagnose.Without(c.Rules[:n], c.Silenced...), diagnose.Without(c.Rules[n:], c.Silenced...)
+}
+
 // normalize mends what is out of range, and says what it mended.
 func (c *Config) normalize() (notes []string) {
 	rate := func(name string, hz *float64, usual float64) {
@@ -95,7 +102,6 @@ func (c *Config) normalize() (notes []string) {
 			notes = append(notes, fmt.Sprintf("there is no rule %.64q to silence", id))
 		}
 	}
-	c.Rules = diagnose.Without(c.Rules, c.Silenced...)
 	c.Label = text.Clip(c.Label, maxLabel)
 	if c.Files == nil {
 		if !c.Single {

@@ -1,32 +1,39 @@
-// Package session runs an open profile: it joins the hot path, the sampler, the
-// fold and the files.
+// Package session runs an open profile. It joins the parts that measure to the parts
+// that store, and it is what the root package and the commands call.
+//
+// The recorder (package phase) collects spans and timers from the program's
+// goroutines, and readings from the sampler. About once a second, a goroutine called
+// the pump drains the recorder's records into a writer (package tiers), which folds
+// them and queues them for the disk. That step is called a flush. Nothing that the
+// program supplies, such as a rule or a log handler, ever runs on the pump.
+//
+// The current profile is the one that the root package's functions record to.
 package session
 
 import (
 	"cmp"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"os"
 	"runtime/debug"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/scope/scope/analyze"
 	"github.com/scope/scope/internal/format/cmdline"
 	"github.com/scope/scope/internal/format/modelfile"
 	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/mask"
+	"github.com/scope/scope/internal/render/chart"
 	"github.com/scope/scope/internal/store"
+	"github.com/scope/scope/internal/store/tiers"
 	"github.com/scope/scope/internal/system/cgroup"
 	"github.com/scope/scope/internal/system/hotspots"
 	"github.com/scope/scope/phase"
 	"github.com/scope/scope/profile"
 	"github.com/scope/scope/sampler"
 )
-
-// refreshEvery is how often run.json is written while the profile is open.
-const refreshEvery = 10 * time.Second
 
 // A Session is one open profile.
 type Session struct {
@@ -35,58 +42,94 @@ type Session struct {
 	// BeforeEnd, if set, can add records once the clock has stopped.
 	BeforeEnd func()
 
-	cfg               Config
-	journal           *store.Journal
-	flush             chan struct{}
-	stop              chan struct{}
-	pumped, inspected <-chan struct{}
-	logged            sync.Once
-	failed            sync.Once
-	stopped           sync.Once
-	stopErr           error
+	cfg       Config
+	header    *profile.Header
+	journal   *store.Journal
+	doctor    *doctor
+	stopHooks func()
 
-	mu        sync.Mutex
-	fold      *analyze.Fold
-	recording *recording
-	ended     bool
-	endErr    error
+	flush     chan struct{}   // asks the pump for an early flush
+	stop      chan struct{}   // closed as Stop begins
+	inspected <-chan struct{} // closed once the model's header has been read
+
+	logged  atomic.Bool
+	failed  sync.Once
+	stopped sync.Once
+	stopErr error
+	// saveMu orders the last refresh of run.json before the final one.
+	saveMu sync.Mutex
+
+	mu     sync.Mutex
+	writer *tiers.Writer
+	chart  *chart.Chart
+	clock  *clockWatch
+	latest profile.Values // of the last regular tick
+	ended  bool
+	endErr error
 }
 
 // Start opens a profile. Whatever goes wrong, the Session can be used.
 func Start(cfg Config) *Session {
-	s := &Session{fold: analyze.New(), flush: make(chan struct{}, 1), stop: make(chan struct{})}
 	notes := cfg.normalize()
-	s.cfg = cfg
-	cfg.Sampler.Flush = s.flushSoon
-	s.Sampler = sampler.New(cfg.Sampler)
-	s.Recorder = phase.NewRecorder(s.Sampler.Edge)
-	s.Recorder.SetLimits(cfg.TTFTLimit, cfg.TPOTLimit)
-	if w := cfg.Window; w != nil {
-		s.Recorder.SetWindow(w.Group, w.Skip, w.Measure)
+	s := &Session{
+		cfg:    cfg,
+		doctor: newDoctor(cfg.splitRules()),
+		chart:  chart.New(chart.PagePoints),
+		clock:  newClockWatch(),
+		flush:  make(chan struct{}, 1),
+		stop:   make(chan struct{}),
 	}
-	header := &profile.Header{
-		Format: profile.Format, ID: fmt.Sprintf("%016x", rand.Uint64()), Tool: profile.Tool{Name: "scope", Version: Version()},
-		Label: cfg.Label, Command: cmdline.Mask(cfg.Command, cfg.CommandDir), StartedAt: s.Recorder.Origin().UTC(),
-		FastHz: cfg.Sampler.FastHz, SlowHz: cfg.Sampler.SlowHz, Silenced: cfg.Silenced, WorldSize: cfg.worldSize,
-	}
-	if !cfg.Sampler.Outside {
-		header.OOMFile, header.BootID = cgroup.OOMWitness(os.Getpid())
-	}
-	if cfg.Hotspots {
-		s.startCPUProfile()
-	}
-	s.Sampler.Start(s.Recorder)
-	if cfg.Model != "" {
-		s.inspectModel()
-	}
+	s.startMeasuring()
 	for _, note := range notes {
 		s.warn(note)
 	}
-	s.journal = store.Open(cfg.Files, s.warn)
-	s.recording = newRecording(s.journal, s.fold, header, cfg.DiskLimit)
+
+	s.writer = tiers.Open(cfg.Files, s.header, cfg.DiskLimit, s.warn)
+	s.journal = s.writer.Journal()
+	s.chart.Add(profile.Record{Header: s.header})
 	s.flushToDisk()
-	s.pumped = guard.Go("recording", s.warn, s.pump)
+	guard.Go("recording", s.warn, s.pump)
+	guard.Go("refreshing run.json", s.warn, s.refresh)
 	return s
+}
+
+func (s *Session) startMeasuring() {
+	sampling := s.cfg.Sampler
+	sampling.Flush = s.flushSoon
+	s.Sampler = sampler.New(sampling)
+	s.Recorder = phase.NewRecorder(s.Sampler.Edge)
+	s.Recorder.SetLimits(s.cfg.TTFTLimit, s.cfg.TPOTLimit)
+	if w := s.cfg.Window; w != nil {
+		s.Recorder.SetWindow(w.Group, w.Skip, w.Measure)
+	}
+	s.stopHooks = s.startHooks()
+	s.header = s.newHeader()
+	if s.cfg.Hotspots {
+		s.startCPUProfile()
+	}
+	s.Sampler.Start(s.Recorder)
+	if s.cfg.Model != "" {
+		s.inspectModel()
+	}
+}
+
+func (s *Session) newHeader() *profile.Header {
+	header := &profile.Header{
+		Format:    profile.Format,
+		ID:        fmt.Sprintf("%016x", rand.Uint64()),
+		Tool:      profile.Tool{Name: "scope", Version: Version()},
+		Label:     s.cfg.Label,
+		Command:   cmdline.Mask(s.cfg.Command, s.cfg.CommandDir),
+		StartedAt: s.Recorder.Origin().UTC(),
+		FastHz:    s.cfg.Sampler.FastHz,
+		SlowHz:    s.cfg.Sampler.SlowHz,
+		Silenced:  s.cfg.Silenced,
+		WorldSize: s.cfg.worldSize,
+	}
+	if !s.cfg.Sampler.Outside {
+		header.OOMFile, header.BootID = cgroup.OOMWitness(os.Getpid())
+	}
+	return header
 }
 
 func (s *Session) startCPUProfile() {
@@ -107,7 +150,8 @@ func (s *Session) startCPUProfile() {
 	}
 }
 
-// inspectModel waits only for what must precede the load: how much is cached.
+// inspectModel reads the model's header in the background. It waits only for what
+// must be known before the model loads, which is how much of it is cached.
 func (s *Session) inspectModel() {
 	measured := make(chan struct{})
 	s.inspected = guard.Go("reading the model's header", s.Note, func() {
@@ -124,11 +168,14 @@ func (s *Session) inspectModel() {
 
 // Version returns the version of this module in the running program.
 var Version = sync.OnceValue(func() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {
-			if m.Path == "github.com/scope/scope" && m.Replace == nil && m.Version != "(devel)" && m.Version != "" {
-				return m.Version
-			}
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "devel"
+	}
+	for _, m := range append([]*debug.Module{&info.Main}, info.Deps...) {
+		released := m.Replace == nil && m.Version != "(devel)" && m.Version != ""
+		if m.Path == "github.com/scope/scope" && released {
+			return m.Version
 		}
 	}
 	return "devel"
@@ -140,62 +187,37 @@ func (s *Session) Dir() string { return s.cfg.Dir }
 // Note adds a note to the run.
 func (s *Session) Note(note string) { s.Recorder.Add(profile.Record{Note: note}) }
 
-// warn is for what the program's author should hear of without reading run.json.
+// warn adds a note, and logs it too. It is for what the program's author should hear
+// of without reading run.json.
 func (s *Session) warn(note string) {
 	s.Note(note)
 	if !s.cfg.Quiet {
-		slog.Warn("scope: " + note)
+		guard.Warn(note)
+	}
+}
+
+// logOnce logs the first error of [Session.Err].
+func (s *Session) logOnce(err error) {
+	if err == nil || s.cfg.Quiet {
+		return
+	}
+	if first := !s.logged.Swap(true); first {
+		guard.Warn(strings.TrimPrefix(err.Error(), "scope: "))
 	}
 }
 
 // Fail marks the run as failed. The first reason is kept.
 func (s *Session) Fail(reason string) {
 	s.failed.Do(func() {
+		// A failure has no time of its own, so the records before it go first.
+		s.locked(func() {
+			if !s.ended {
+				s.drain()
+			}
+		})
 		s.Recorder.Add(profile.Record{Failure: reason})
 		s.flushToDisk()
 	})
-}
-
-// flushToDisk is for moments after which a program often exits at once.
-func (s *Session) flushToDisk() {
-	s.flushNow()
-	s.journal.Settle()
-}
-
-func (s *Session) flushSoon() {
-	select {
-	case s.flush <- struct{}{}:
-	default:
-	}
-}
-
-// pump moves records from the hot path to the fold and the journal.
-func (s *Session) pump() {
-	ticker := time.NewTicker(s.cfg.FlushEvery)
-	defer ticker.Stop()
-	for refreshed := time.Now(); ; {
-		select {
-		case <-s.stop:
-			return
-		case <-s.flush:
-		case <-ticker.C:
-		}
-		s.Sampler.Charge(s.flushNow)
-		if time.Since(refreshed) >= refreshEvery {
-			refreshed = time.Now()
-			s.Sampler.Charge(func() { _ = s.save(s.Snapshot()) }) // Stop reports what still fails then
-		}
-	}
-}
-
-func (s *Session) flushNow() {
-	s.locked(func() {
-		if !s.ended {
-			s.Recorder.Drain(s.recording.add)
-			s.recording.flush(false)
-		}
-	})
-	s.logOnce(s.Err())
 }
 
 func (s *Session) locked(f func()) {
@@ -204,19 +226,12 @@ func (s *Session) locked(f func()) {
 	f()
 }
 
-func (s *Session) logOnce(err error) {
-	if err != nil && !s.cfg.Quiet {
-		s.logged.Do(func() { slog.Warn(err.Error()) })
-	}
-}
-
 // Err returns why the profile is not being written, which GPU is missing, or
 // why the window failed.
-func (s *Session) Err() (err error) {
-	if s.locked(func() { err = s.endErr }); err == nil {
-		err = s.journal.Err()
-	}
-	if err != nil {
+func (s *Session) Err() error {
+	var endErr error
+	s.locked(func() { endErr = s.endErr })
+	if err := cmp.Or(endErr, s.journal.Err()); err != nil {
 		return fmt.Errorf("scope: not recording to %s: %w", s.cfg.Dir, err)
 	}
 	if err := cmp.Or(s.Sampler.Err(), s.Recorder.WindowErr()); err != nil {
@@ -228,21 +243,27 @@ func (s *Session) Err() (err error) {
 // Stop ends the profile and writes run.json. Later calls return the same result.
 func (s *Session) Stop() error {
 	s.stopped.Do(func() {
-		err := guard.Call(s.end)
-		if closed := s.journal.Close(); err == nil {
-			err = closed
-		}
-		s.locked(func() { s.ended, s.endErr = true, cmp.Or(s.endErr, err) })
+		var saveErr error
+		panicked := guard.Call(func() {
+			s.endRecording()
+			saveErr = s.saveFinal()
+		})
+		closeErr := s.journal.Close()
+		s.locked(func() {
+			s.ended = true
+			s.endErr = cmp.Or(panicked, saveErr, closeErr)
+		})
 		s.stopErr = s.Err()
 		s.logOnce(s.stopErr)
 	})
 	return s.stopErr
 }
 
-func (s *Session) end() {
+func (s *Session) endRecording() {
 	s.leave()
 	close(s.stop)
 	s.Recorder.Stop()
+	s.stopHooks()
 	s.Sampler.Stop()
 	if s.BeforeEnd != nil {
 		s.BeforeEnd()
@@ -252,18 +273,21 @@ func (s *Session) end() {
 	}
 	s.locked(func() {
 		s.ended = true
-		s.Recorder.Drain(s.recording.add)
-		s.recording.add(profile.Record{End: true})
-		s.recording.flush(true)
+		s.Recorder.Drain(s.add)
+		s.add(profile.Record{End: true})
+		s.writer.Flush(true)
 	})
 	s.Sampler.Close()
-	// The pump may hold an older snapshot, which must not land after the final one.
-	guard.Wait(time.Second, s.pumped)
+}
+
+// saveFinal makes run.json and the page side by side, so that Stop takes less time.
+func (s *Session) saveFinal() error {
 	run := s.Snapshot()
 	var pageErr error
 	paged := guard.Go("writing the page", s.warn, func() { pageErr = s.savePage(run) })
+	s.saveMu.Lock()
+	defer s.saveMu.Unlock()
 	err := s.save(run)
 	<-paged
-	err = cmp.Or(err, pageErr)
-	s.locked(func() { s.endErr = err })
+	return cmp.Or(err, pageErr)
 }

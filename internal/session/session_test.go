@@ -34,7 +34,7 @@ func (d *faultyDisk) set(err error, stall chan struct{}) {
 	d.err, d.stall = err, stall
 }
 
-func (d *faultyDisk) Append(data []byte) error {
+func (d *faultyDisk) Append(name string, data []byte) error {
 	d.mu.Lock()
 	err, stall := d.err, d.stall
 	d.mu.Unlock()
@@ -44,7 +44,7 @@ func (d *faultyDisk) Append(data []byte) error {
 	if err != nil {
 		return err
 	}
-	return d.Files.Append(data)
+	return d.Files.Append(name, data)
 }
 
 func start(t *testing.T, limit int64) (*Session, *faultyDisk) {

@@ -1,5 +1,17 @@
-// Package store keeps a run's files: it claims a directory, appends to the
-// recording without ever making a caller wait, and reads runs back.
+// Package store keeps a run's files. It claims a directory, writes to it without
+// ever making a caller wait, keeps it within the disk limit, and reads it back.
+//
+// The store knows where bytes go, but not what they mean: package tiers makes them,
+// and package replay turns them back into a run. docs/recording.md describes the
+// files. These terms are used throughout:
+//
+//   - The recording holds the detail of the recent past, which is every record. It
+//     has two files, and the older is deleted when the newer is full.
+//   - The history is a folder beside it. It holds summaries of the run's whole life,
+//     and the requests that were saved from deleted files of the recording.
+//   - A tier is the summaries whose intervals have one length, such as five minutes.
+//   - A segment is one file of the history, and the unit that is deleted to make room.
+//   - A block is one gzip member of any of these files, stamped with its time.
 package store
 
 import (
@@ -16,18 +28,28 @@ const (
 	RunFile       = "run.json"
 	PageFile      = "report.html"
 	RecordingFile = "samples.jsonl.gz"
-	// OlderFile is the part of a recording before its last checkpoint at the disk cap.
+	// OlderFile is the part of the recording that came before RecordingFile.
 	OlderFile = "samples.1.jsonl.gz"
+	// HistoryDir is the folder of the history.
+	HistoryDir = "samples.history"
 	// CPUProfileFile is Go's CPU profile, if one was asked for.
 	CPUProfileFile = "cpu.pprof"
 	// RankPrefix begins the name of one rank's part of a directory.
 	RankPrefix = "rank-"
 
-	lockFile    = ".lock"
-	previousDir = "previous"
+	lockFile      = ".lock"
+	missingFile   = ".missing"
+	nextFile      = RecordingFile + ".tmp"
+	segmentSuffix = ".jsonl.gz"
+	previousDir   = "previous"
 )
 
-var runFiles = []string{RunFile, PageFile, CPUProfileFile, OlderFile, RecordingFile}
+// runFiles are moved together. The recording is last, so that a kill half way
+// leaves a directory that is still known to hold a run.
+var runFiles = []string{RunFile, PageFile, CPUProfileFile, missingFile, nextFile, HistoryDir, OlderFile, RecordingFile}
+
+// maxSharers is how many profiles of one process can ask for the same directory.
+const maxSharers = 1000
 
 var errHeld = errors.New("another scope is writing there")
 
@@ -48,12 +70,13 @@ func Claim(path string) (*Dir, error) {
 		return nil, err
 	}
 	d, err := claim(abs)
-	for n := 1; errors.Is(err, errHeld) && n <= 1000; n++ {
+	for n := 1; errors.Is(err, errHeld) && n <= maxSharers; n++ {
 		sub := "pid-" + strconv.Itoa(os.Getpid())
 		if n > 1 {
 			sub += "-" + strconv.Itoa(n)
 		}
-		if d, err = claim(filepath.Join(abs, sub)); err == nil {
+		d, err = claim(filepath.Join(abs, sub))
+		if err == nil {
 			d.Note = fmt.Sprintf("another profile was writing to %s, so this one is in %s", path, filepath.Join(path, sub))
 		}
 	}
@@ -111,6 +134,9 @@ func HasRun(path string) bool {
 	return exists(filepath.Join(path, RunFile)) || exists(filepath.Join(path, RecordingFile))
 }
 
+// hasRunFiles also finds a history whose recording was deleted by hand.
+func hasRunFiles(path string) bool { return HasRun(path) || exists(filepath.Join(path, HistoryDir)) }
+
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
@@ -119,11 +145,11 @@ func exists(path string) bool {
 // keepEarlier moves the run in path to previous/, and the one that was there
 // to the next free number beneath it.
 func keepEarlier(path string) error {
-	if !HasRun(path) {
+	if !hasRunFiles(path) {
 		return nil
 	}
 	previous := filepath.Join(path, previousDir)
-	if HasRun(previous) {
+	if hasRunFiles(previous) {
 		entries, err := os.ReadDir(previous)
 		if err != nil {
 			return err
@@ -141,14 +167,14 @@ func keepEarlier(path string) error {
 }
 
 func moveRun(from, to string) error {
-	err := os.MkdirAll(to, 0o755)
-	for _, name := range runFiles {
-		if err == nil || errors.Is(err, fs.ErrNotExist) {
-			err = os.Rename(filepath.Join(from, name), filepath.Join(to, name))
-		}
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := os.MkdirAll(to, 0o755); err != nil {
 		return fmt.Errorf("keeping the earlier run: %w", err)
+	}
+	for _, name := range runFiles {
+		err := os.Rename(filepath.Join(from, name), filepath.Join(to, name))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("keeping the earlier run: %w", err)
+		}
 	}
 	return nil
 }

@@ -38,9 +38,11 @@ func Marshal(run *profile.Run) ([]byte, error) {
 
 // Find returns path if it is a run, and otherwise the runs in that folder.
 func Find(path string) (runs []string, err error) {
-	if info, err := os.Stat(path); err != nil {
+	info, err := os.Stat(path)
+	if err != nil {
 		return nil, err
-	} else if !info.IsDir() {
+	}
+	if !info.IsDir() {
 		return []string{path}, nil
 	}
 	entries, err := os.ReadDir(path)
@@ -103,17 +105,37 @@ func ReadRun(path string) (*profile.Run, error) {
 	case run.Schema != profile.Schema:
 		return nil, fmt.Errorf("%s is not a run.json: its schema is not %q", path, profile.Schema)
 	}
-	for name, g := range run.Groups {
-		if g == nil {
-			return nil, fmt.Errorf("%s: group %.64q is null", path, name)
-		}
-	}
-	for label, t := range run.Labels {
-		if t == nil {
-			return nil, fmt.Errorf("%s: label %.64q is null", path, label)
-		}
+	if err := checkNoNulls(&run); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &run, nil
+}
+
+// checkNoNulls spares every user of a run from checking the values of its maps.
+func checkNoNulls(run *profile.Run) error {
+	errs := []error{nullIn("group", run.Groups), nullIn("label", run.Labels)}
+	for _, values := range run.Attrs {
+		errs = append(errs, nullIn("attribute value", values))
+	}
+	return cmp.Or(errs...)
+}
+
+func nullIn[T any](what string, entries map[string]*T) error {
+	for name, entry := range entries {
+		if entry == nil {
+			return fmt.Errorf("%s %.64q is null", what, name)
+		}
+	}
+	return nil
+}
+
+// checkpointTime returns the time that a checkpoint reaches, or 0 if it does not say.
+func checkpointTime(rec profile.Record) int64 {
+	var state struct {
+		Now int64 `json:"now"`
+	}
+	_ = json.Unmarshal(rec.Checkpoint, &state) // the fold reports one that cannot be read
+	return max(state.Now, 0)
 }
 
 // Scan passes each record of a recording to visit. damage says where it ended
@@ -124,7 +146,12 @@ func Scan(path string, visit func(profile.Record) error) (damage, err error) {
 		return nil, err
 	}
 	defer f.Close()
-	for r := profile.NewReader(f); ; {
+	return scan(path, f, visit)
+}
+
+func scan(name string, from io.Reader, visit func(profile.Record) error) (damage, err error) {
+	r := profile.NewReader(from)
+	for {
 		rec, err := r.Read()
 		switch {
 		case errors.Is(err, profile.ErrDamaged):
@@ -132,7 +159,7 @@ func Scan(path string, visit func(profile.Record) error) (damage, err error) {
 		case err == io.EOF: //nolint:errorlint // a wrapped EOF is a file cut before its header
 			return nil, nil
 		case err != nil:
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 		if err := visit(rec); err != nil {
 			return fmt.Errorf("%w: %w", profile.ErrDamaged, err), nil

@@ -1,0 +1,150 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/scope/scope/internal/store"
+	"github.com/scope/scope/internal/text"
+	"github.com/scope/scope/profile"
+)
+
+// A Range chooses a stretch of a run: the time after From, up to and including To.
+// The zero Range is the whole run.
+type Range struct {
+	From, To Moment
+	// Last, in place of From, begins the stretch that long before its end.
+	Last time.Duration
+}
+
+// IsZero reports whether r is the whole run.
+func (r Range) IsZero() bool { return r.From.kind == openEnd && r.To.kind == openEnd && r.Last == 0 }
+
+// ErrEmptyRange is wrapped by the error for a range that holds nothing of the run.
+var ErrEmptyRange = errors.New("nothing was recorded in that time")
+
+// A wallClock translates between a run's offsets and the wall clock.
+type wallClock struct {
+	// steps begins with the start of the run. Between two steps, the clocks agree.
+	steps []profile.ClockStep
+	end   int64
+}
+
+func newWallClock(startedAt time.Time, steps []profile.ClockStep, end int64) wallClock {
+	return wallClock{append([]profile.ClockStep{{Wall: startedAt}}, steps...), end}
+}
+
+func nanoseconds(s float64) int64 { return int64(math.Round(s * 1e9)) }
+
+func seconds(ns int64) float64 { return float64(ns) / 1e9 }
+
+func (c wallClock) at(offset int64) time.Time {
+	run := profile.Run{StartedAt: c.steps[0].Wall, ClockSteps: c.steps[1:]}
+	return run.TimeAt(seconds(offset))
+}
+
+// steady returns the offsets between step i and the next, and the offset at which
+// the clock would have read t had it never stepped again.
+func (c wallClock) steady(i int, t time.Time) (between store.Span, offset int64) {
+	between = store.Span{From: nanoseconds(c.steps[i].AtS), To: math.MaxInt64}
+	if i+1 < len(c.steps) {
+		between.To = nanoseconds(c.steps[i+1].AtS)
+	}
+	const far = math.MaxInt64 / 4 // so that the sum cannot overflow
+	return between, between.From + min(max(int64(t.Sub(c.steps[i].Wall)), -far), far)
+}
+
+// earliest returns the first offset at which the clock read t or later. If the clock
+// was set back, it showed some times twice, and a range then takes in both.
+func (c wallClock) earliest(t time.Time) (offset int64) {
+	for i := range c.steps {
+		var between store.Span
+		between, offset = c.steady(i, t)
+		if i > 0 {
+			offset = max(offset, between.From)
+		}
+		if offset < between.To {
+			break
+		}
+	}
+	return offset
+}
+
+// latest returns the last offset at which the clock read t or earlier.
+func (c wallClock) latest(t time.Time) (offset int64) {
+	for i := len(c.steps) - 1; i >= 0; i-- {
+		var between store.Span
+		between, offset = c.steady(i, t)
+		if offset >= between.From {
+			return min(offset, between.To)
+		}
+	}
+	return offset
+}
+
+// resolve returns the offsets of a range, cut down to the run.
+func (c wallClock) resolve(r Range) (store.Span, error) {
+	switch {
+	case r.Last < 0:
+		return store.Span{}, fmt.Errorf("the last %v of a run is not a length of time", r.Last)
+	case r.Last > 0 && r.From.kind != openEnd:
+		return store.Span{}, errors.New("give either where the stretch begins or how long it lasts, not both")
+	}
+	from := c.begin(r.From)
+	to := c.finish(r.To, r.From, from)
+	if r.To.kind != openEnd && r.From.kind != openEnd && to <= from {
+		return store.Span{}, fmt.Errorf("%w: its end, %v, is not after its start, %v", ErrEmptyRange, r.To, r.From)
+	}
+	to = min(to, c.end)
+	if r.Last > 0 {
+		from = to - int64(r.Last)
+	}
+	from = max(from, 0)
+	if to <= from {
+		return store.Span{}, fmt.Errorf("%w: the run covers %s", ErrEmptyRange, c.describe(store.Span{To: c.end}))
+	}
+	return store.Span{From: from, To: to}, nil
+}
+
+func (c wallClock) begin(m Moment) int64 {
+	switch m.kind {
+	case byOffset:
+		return int64(m.offset)
+	case byTimeOfDay:
+		return c.earliest(m.lastBy(c.at(0), c.at(c.end)))
+	case byDate:
+		return c.earliest(m.wall)
+	default:
+		return 0
+	}
+}
+
+// finish returns the offset of a range's end m, given its start and that start's offset.
+func (c wallClock) finish(m, start Moment, from int64) int64 {
+	switch {
+	case m.kind == byOffset:
+		return int64(m.offset)
+	case m.kind == byTimeOfDay && start.kind != openEnd:
+		return c.latest(m.nearestTo(c.at(from)))
+	case m.kind == byTimeOfDay:
+		return c.latest(m.lastBy(c.at(0), c.at(c.end)))
+	case m.kind == byDate:
+		return c.latest(m.wall)
+	default:
+		return c.end
+	}
+}
+
+// describe gives a span by the wall clock and by offsets.
+func (c wallClock) describe(s store.Span) string {
+	from := c.at(s.From).UTC()
+	to := c.at(s.To).UTC()
+	toLayout := time.DateTime
+	if from.Format(time.DateOnly) == to.Format(time.DateOnly) {
+		toLayout = time.TimeOnly
+	}
+	return fmt.Sprintf("%s to %s UTC (%s to %s into the run)",
+		from.Format(time.DateTime), to.Format(toLayout), text.Seconds(seconds(s.From)), text.Seconds(seconds(s.To)))
+}
