@@ -2,8 +2,11 @@ package replay
 
 import (
 	"encoding/json"
+	"fmt"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/scope/scope/internal/store"
@@ -11,52 +14,88 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// holds fails t unless got has everything in want. A later release may add keys.
-func holds(t *testing.T, path string, got, want any) {
-	t.Helper()
+// differences lists what decoded JSON in got lacks of want, or has otherwise. got may
+// have more keys, since a later release may add some. A key that is missing differs
+// from one that is 0, false or null.
+func differences(path string, got, want any) (found []string) {
+	differs := []string{fmt.Sprintf("%s = %.200v, want %.200v", path, got, want)}
 	switch want := want.(type) {
 	case map[string]any:
-		object, _ := got.(map[string]any)
+		object, ok := got.(map[string]any)
+		if !ok {
+			return differs
+		}
 		for key, value := range want {
-			holds(t, path+"/"+key, object[key], value)
+			if theirs, present := object[key]; present {
+				found = append(found, differences(path+"/"+key, theirs, value)...)
+			} else {
+				found = append(found, path+"/"+key+" is missing")
+			}
 		}
 	case []any:
-		list, _ := got.([]any)
-		if len(list) != len(want) {
-			t.Fatalf("%s has %d entries, want %d", path, len(list), len(want))
+		list, ok := got.([]any)
+		if !ok || len(list) != len(want) {
+			return differs
 		}
 		for i := range want {
-			holds(t, path+"/*", list[i], want[i])
+			found = append(found, differences(fmt.Sprint(path, "/", i), list[i], want[i])...)
 		}
 	case float64:
-		n, _ := got.(float64)
-		testenv.Near(t, path, &n, want, 1e-9*max(want, -want)) // architectures round differently
+		// Architectures round differently, and so do sums taken in another order.
+		if n, ok := got.(float64); !ok || math.Abs(n-want) > 1e-9*math.Abs(want) {
+			return differs
+		}
 	default:
 		if got != want {
-			t.Errorf("%s = %v, want %v", path, got, want)
+			return differs
 		}
+	}
+	return found
+}
+
+func decode(data []byte) (object map[string]any) {
+	testenv.Check(json.Unmarshal(data, &object))
+	return object
+}
+
+func asJSON(run *profile.Run) map[string]any { return decode(testenv.Must(store.Marshal(run))) }
+
+func checkHas(t *testing.T, what string, got, want map[string]any) {
+	t.Helper()
+	for _, difference := range differences(what, got, want) {
+		t.Error(difference)
 	}
 }
 
-// The samples in testdata are never rewritten: each format version must open,
-// whole, in every later release. The recording goes on from a checkpoint.
-func TestFrozenSamplesOpenWhole(t *testing.T) {
-	decode := func(data []byte) (object map[string]any) {
-		testenv.Check(json.Unmarshal(data, &object))
-		return object
+func TestDifferencesTellsMissingFromZero(t *testing.T) {
+	want := decode([]byte(`{"n":0,"b":false,"none":null,"o":{},"l":[]}`))
+	found := differences("", decode([]byte(`{}`)), want)
+	slices.Sort(found)
+	missing := []string{"/b is missing", "/l is missing", "/n is missing", "/none is missing", "/o is missing"}
+	if !slices.Equal(found, missing) {
+		t.Errorf("found %q, want %q", found, missing)
 	}
-	for _, dir := range []string{"../testdata/v1"} {
-		merged := filepath.Join(dir, "merged.json")
-		holds(t, merged, decode(testenv.Must(store.Marshal(testenv.Must(store.ReadRun(merged))))), decode(testenv.Must(os.ReadFile(merged))))
+	if found := differences("", decode([]byte(`{"n":null,"b":null,"none":0,"o":null,"l":null}`)), want); len(found) != 5 {
+		t.Errorf("found %q, want each value to differ", found)
+	}
+}
 
-		want := decode(testenv.Must(os.ReadFile(filepath.Join(dir, store.RunFile))))
-		check := func(run *profile.Run, err error) {
-			holds(t, dir, decode(testenv.Must(store.Marshal(testenv.Must(run, err)))), want)
-		}
-		check(store.ReadRun(filepath.Join(dir, store.RunFile)))
+// The samples in testdata are never rewritten: each version of the format must open,
+// whole, in every later release. Their recordings go on from a checkpoint.
+func TestFrozenSamplesOpenWhole(t *testing.T) {
+	stored := func(path string) map[string]any { return decode(testenv.Must(os.ReadFile(path))) }
+	const merged = "../testdata/v1/merged.json"
+	checkHas(t, merged, asJSON(testenv.Must(store.ReadRun(merged))), stored(merged))
+
+	for _, dir := range []string{"../testdata/v1"} {
+		runFile := filepath.Join(dir, store.RunFile)
+		want := stored(runFile)
+		checkHas(t, runFile, asJSON(testenv.Must(store.ReadRun(runFile))), want)
+
 		// A replay is diagnosed anew, and rules and wording may improve.
 		delete(want, "diagnosis")
 		delete(want, "notes")
-		check(Recording(filepath.Join(dir, store.RecordingFile), false))
+		recording := filepath.Join(dir, store.RecordingFile)
+		checkHas(t, recording, asJSON(testenv.Must(Recording(recording, false))), want)
 	}
 }
