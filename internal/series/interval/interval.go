@@ -93,6 +93,13 @@ func (s *Set) Append(next profile.Stretch, slack int64) {
 	}
 }
 
+// JoinOldest joins the oldest intervals until at most limit are left.
+func (s *Set) JoinOldest(limit int) {
+	for len(*s) > max(limit, 1) {
+		s.joinToPrevious(1)
+	}
+}
+
 // JoinClosest joins the neighbours with the least time between them, until at
 // most limit intervals are left.
 func (s *Set) JoinClosest(limit int) {

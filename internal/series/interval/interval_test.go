@@ -52,11 +52,19 @@ func TestCoverTakesGapsAsEvenlySpread(t *testing.T) {
 }
 
 func TestJoiningKeepsTheCoveredTime(t *testing.T) {
-	var closest Set
-	closest.Append(Solid(0, 5), 2)
-	closest.Append(Solid(6, 10), 2)
-	closest.Append(Solid(50, 60), 2)
-	closest.Append(Solid(65, 70), 2)
+	three := func() (set Set) {
+		set.Append(Solid(0, 5), 2)
+		set.Append(Solid(6, 10), 2)
+		set.Append(Solid(50, 60), 2)
+		set.Append(Solid(65, 70), 2)
+		return set
+	}
+	oldest := three()
+	oldest.JoinOldest(2)
+	if want := (Set{stretch(0, 60, 19), Solid(65, 70)}); !slices.Equal(oldest, want) {
+		t.Errorf("JoinOldest left %v, want %v", oldest, want)
+	}
+	closest := three()
 	closest.JoinClosest(2)
 	if want := (Set{stretch(0, 10, 9), stretch(50, 70, 15)}); !slices.Equal(closest, want) {
 		t.Errorf("JoinClosest left %v, want %v", closest, want)
