@@ -17,7 +17,8 @@ import (
 
 // setUp loads llama.cpp, and returns the model's path and size.
 func setUp(t *testing.T) (path string, size int64) {
-	lib, path := os.Getenv("YZMA_LIB"), os.Getenv("SCOPE_TEST_MODEL")
+	lib := os.Getenv("YZMA_LIB")
+	path = os.Getenv("SCOPE_TEST_MODEL")
 	if lib == "" || path == "" {
 		t.Skip("needs YZMA_LIB and SCOPE_TEST_MODEL")
 	}
@@ -36,6 +37,7 @@ func check(t *testing.T, err error) {
 	}
 }
 
+// load reads the model, and frees it when the test ends.
 func load(t *testing.T, path string) llama.Model {
 	model, err := llama.ModelLoadFromFile(path, llama.ModelDefaultParams())
 	check(t, err)
@@ -49,12 +51,14 @@ func TestLoadHoldsTheWeightsOnce(t *testing.T) {
 	scopetest.MaxMemory(t, size+64*scopetest.MiB, func() { load(t, path) })
 }
 
+// Each call decodes one token and empties the KV cache, so it should leave nothing behind.
 func TestDecodingDoesNotLeak(t *testing.T) {
 	runtime.LockOSThread() // OpenMP keeps a pool of threads for each thread that calls it
 	defer runtime.UnlockOSThread()
 	path, _ := setUp(t)
 	params := llama.ContextDefaultParams()
-	params.NCtx, params.NThreads = 256, 1
+	params.NCtx = 256
+	params.NThreads = 1
 	ctx, err := llama.InitFromModel(load(t, path), params)
 	check(t, err)
 	t.Cleanup(func() { check(t, llama.Free(ctx)) })

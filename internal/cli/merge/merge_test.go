@@ -23,11 +23,17 @@ import (
 
 // ranks runs work for each of n ranks at once, on a fake clock, and merges them.
 func ranks(t *testing.T, n int, work func(rank int, p *scope.Profile)) *profile.Run {
+	return ranksFrom(t, make([]time.Duration, n), work)
+}
+
+// ranksFrom is ranks for profiles that each start after a delay.
+func ranksFrom(t *testing.T, delays []time.Duration, work func(rank int, p *scope.Profile)) *profile.Run {
 	dir := t.TempDir()
 	synctest.Test(t, func(*testing.T) {
 		var all sync.WaitGroup
-		for i := range n {
+		for i, delay := range delays {
 			all.Go(func() {
+				time.Sleep(delay)
 				p := scope.Start(filepath.Join(dir, fmt.Sprint("r", i)), scope.WithGPUs("none"), scope.WithRates(10, 0.1))
 				defer p.Stop()
 				work(i, p)
@@ -38,6 +44,7 @@ func ranks(t *testing.T, n int, work func(rank int, p *scope.Profile)) *profile.
 	return testenv.Must(Paths(testenv.Must(store.Find(dir))))
 }
 
+// stream makes one request, within a phase, with a token after each gap.
 func stream(p *scope.Profile, gaps ...time.Duration) {
 	defer p.Phase("decode", scope.Tokens(len(gaps))).End()
 	timer := p.NewTokenTimer()
@@ -57,9 +64,11 @@ func TestPercentilesAreThoseOfThePool(t *testing.T) {
 		var sum time.Duration
 		for range 300 * (i + 1) {
 			gap := time.Duration(math.Exp(random.NormFloat64()) * float64(4-i) * 1e6)
-			gaps[i], sum = append(gaps[i], gap), sum+gap
+			gaps[i] = append(gaps[i], gap)
+			sum += gap
 		}
-		pool, longest = append(pool, gaps[i][1:]...), max(longest, sum)
+		pool = append(pool, gaps[i][1:]...)
+		longest = max(longest, sum)
 	}
 	slices.Sort(pool)
 	run := ranks(t, 4, func(i int, p *scope.Profile) { stream(p, gaps[i]...) })
@@ -109,10 +118,12 @@ func TestASharedCardCountsOnce(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	good, copied := fakerun.Run{Seconds: 1}.Write(t), filepath.Join(t.TempDir(), "copy")
+	good := fakerun.Run{Seconds: 1}.Write(t)
+	copied := filepath.Join(t.TempDir(), "copy")
 	testenv.Check(os.CopyFS(copied, os.DirFS(good)))
 	newer := testenv.Tree(t.TempDir(), map[string]string{"run.json": `{"schema":"scope.run/2"}`})
-	for bad, why := range map[string]string{good: "same run", copied: "same run", newer: "newer scope"} {
+	stretch := testenv.Tree(t.TempDir(), map[string]string{"run.json": `{"schema":"scope.run/1","status":"ok","stretch":{}}`})
+	for bad, why := range map[string]string{good: "same run", copied: "same run", newer: "newer scope", stretch: "a stretch"} {
 		if _, err := Paths([]string{good, bad}); err == nil || !strings.Contains(err.Error(), bad) || !strings.Contains(err.Error(), why) {
 			t.Errorf("%s: %v", why, err)
 		}
@@ -124,7 +135,8 @@ func BenchmarkThousandRuns(b *testing.B) {
 	testenv.Check(err)
 	dir := b.TempDir()
 	for i := range 1000 {
-		run.ID, run.StartedAt = fmt.Sprint(i), run.StartedAt.Add(time.Millisecond)
+		run.ID = fmt.Sprint(i)
+		run.StartedAt = run.StartedAt.Add(time.Millisecond)
 		testenv.Tree(dir, map[string]string{run.ID + "/run.json": string(testenv.Must(store.Marshal(run)))})
 	}
 	for b.Loop() {
@@ -135,4 +147,28 @@ func BenchmarkThousandRuns(b *testing.B) {
 func TestEnergyATokenNeedsEveryRanksCards(t *testing.T) {
 	run := testenv.Must(Paths([]string{fakerun.Run{Seconds: 5, Cards: 1}.Write(t), fakerun.Run{Seconds: 5}.Write(t)}))
 	testenv.Absent(t, "energy a token", run.Total.GPUs[0].JoulesPerToken)
+}
+
+func TestProcessesKeepTheirRanks(t *testing.T) {
+	job := func(ranks, processes int) *profile.Run {
+		var all []*rank
+		for i := range ranks {
+			run := &profile.Run{WorldSize: ranks, Sums: &profile.Sums{}}
+			for j := range processes {
+				peak := int64(i*processes + j)
+				run.Processes = append(run.Processes, profile.Process{PID: j, RSSPeakBytes: &peak})
+			}
+			all = append(all, &rank{Run: run, path: filepath.Join("out", fmt.Sprint("rank-", i))})
+		}
+		return join(all)
+	}
+	few := job(2, 2).Processes
+	if len(few) != 4 || *few[1].Rank != 0 || *few[2].Rank != 1 {
+		t.Errorf("got %+v", few)
+	}
+	many := job(2, 100)
+	if len(many.Processes) != 128 || *many.Processes[0].RSSPeakBytes != 199 || *many.Processes[127].RSSPeakBytes != 72 {
+		t.Errorf("got %d processes, want those with 199 down to 72 bytes", len(many.Processes))
+	}
+	testenv.Mentions(t, many.Notes, "of 200 processes")
 }

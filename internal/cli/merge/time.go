@@ -1,81 +1,63 @@
 package merge
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
+	"github.com/scope/scope/internal/series/interval"
 	"github.com/scope/scope/profile"
 )
+
+// The functions here say when something went on in a rank, on the merged run's clock.
+// Package interval then finds for how long it went on in any of the ranks.
 
 func seconds(ns int64) float64 { return float64(ns) / 1e9 }
 func nanos(s float64) int64    { return int64(math.Round(s * 1e9)) }
 
-// union returns the time for which any of the stretches was covered. Where one
-// has gaps, their places are not known: least takes those of all to line up, and
-// sure reports that it would be within 2% of that if they did not.
-func union(stretches []profile.Stretch) (least int64, sure bool) {
-	stretches = joinSolid(stretches)
-	var edges []int64
-	for _, s := range stretches {
-		edges = append(edges, s.From, s.To)
-	}
-	slices.Sort(edges)
-	var low, high float64
-	var open []profile.Stretch
-	for i := 1; i < len(edges); i++ {
-		from, span := edges[i-1], float64(edges[i]-edges[i-1])
-		for ; len(stretches) > 0 && stretches[0].From <= from; stretches = stretches[1:] {
-			open = append(open, stretches[0])
-		}
-		open = slices.DeleteFunc(open, func(s profile.Stretch) bool { return s.To <= from })
-		var densest, sum float64
-		for _, s := range open {
-			density := float64(s.Covered) / float64(s.To-s.From)
-			densest, sum = max(densest, density), sum+density
-		}
-		low, high = low+span*densest, high+span*min(sum, max(densest, 1))
-	}
-	return int64(math.Round(low)), high <= 1.02*low
-}
-
-// joinSolid sorts stretches, and makes one of those that overlap and have no gaps.
-func joinSolid(stretches []profile.Stretch) (out []profile.Stretch) {
-	slices.SortFunc(stretches, func(a, b profile.Stretch) int { return cmp.Compare(a.From, b.From) })
-	last := -1
-	for _, s := range stretches {
-		switch {
-		case s.Covered != s.To-s.From:
-			out = append(out, s)
-		case last >= 0 && s.From <= out[last].To:
-			out[last].To = max(out[last].To, s.To)
-			out[last].Covered = out[last].To - out[last].From
-		default:
-			last, out = len(out), append(out, s)
-		}
-	}
-	return out
-}
-
-// whole is something that went on for that long, at some time in the rank's run.
-func (r *rank) whole(covered int64) profile.Stretch {
+// anyTime returns the interval of something that went on for that long, at unknown
+// times in the rank's run.
+func (r *rank) anyTime(covered int64) profile.Stretch {
 	return profile.Stretch{From: r.offset, To: r.offset + max(nanos(r.DurationS), covered), Covered: covered}
 }
 
-// openTimes returns when a group was open: exactly, if its phases were all listed.
-func (r *rank) openTimes(name string) (times []profile.Stretch) {
-	g := r.Group(name)
+// openTimes returns when a group was open. That is exact if all its phases were listed.
+func (r *rank) openTimes(name string) []profile.Stretch {
+	var listed []profile.Stretch
 	for _, p := range r.Phases {
-		if from, to := r.offset+nanos(p.StartS), r.offset+nanos(p.EndS); p.Group == name {
-			times = append(times, profile.Stretch{From: from, To: to, Covered: to - from})
+		if p.Group == name {
+			listed = append(listed, interval.Solid(r.offset+nanos(p.StartS), r.offset+nanos(p.EndS)))
 		}
 	}
-	if int64(len(times)) == g.Count && name != profile.TotalName {
-		return times
+	g := r.Group(name)
+	if int64(len(listed)) == g.Count && name != profile.TotalName {
+		return listed
 	}
-	s := r.whole(nanos(g.WallS))
-	if len(times) > 0 {
-		s.From = min(times[0].From, s.To-s.Covered)
+	s := r.anyTime(nanos(g.WallS))
+	if len(listed) > 0 {
+		// The group was not open before its first phase.
+		s.From = min(listed[0].From, s.To-s.Covered)
 	}
 	return []profile.Stretch{s}
 }
+
+// busyTimes returns when some of the rank's requests, open for wall in all, can have been open.
+func (r *rank) busyTimes(wall int64) (times []profile.Stretch) {
+	busy := r.Sums.Busy
+	var all int64
+	for _, s := range busy {
+		all += s.Covered
+	}
+	if all <= 0 {
+		return []profile.Stretch{r.anyTime(wall)}
+	}
+	share := float64(wall) / float64(all)
+	if share < 0.98 {
+		// These are a part of the requests, and nothing says which intervals were theirs.
+		return []profile.Stretch{{From: busy[0].From + r.offset, To: busy[len(busy)-1].To + r.offset, Covered: wall}}
+	}
+	for _, s := range busy {
+		times = append(times, profile.Stretch{From: s.From + r.offset, To: s.To + r.offset, Covered: int64(float64(s.Covered) * share)})
+	}
+	return times
+}
+
+func union(times []profile.Stretch) (least int64, sure bool) { return interval.Union(times) }
