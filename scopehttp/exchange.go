@@ -3,212 +3,293 @@ package scopehttp
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/scope/scope"
+	"github.com/scope/scope/internal/format/reply"
 	"github.com/scope/scope/internal/format/tokenstream"
 	"github.com/scope/scope/internal/guard"
-	"github.com/scope/scope/internal/session"
+	"github.com/scope/scope/phase"
+	"github.com/scope/scope/profile"
 )
 
 // patience is how many events a stream on an unknown route has to show that it
 // is one of tokens.
-const patience = 8
+const patience = 16
 
-// An exchange follows one request and its response.
+// An exchange follows one request and its response, on either side.
+//
+// A request on a route that asks for tokens gets its timer at once. On any other
+// route it gets a tentative timer, which counts nowhere until a token confirms
+// it. That timer is made only when it is needed: when the response proves to be
+// a stream, when the program asks for it, or when the handler calls an engine.
 type exchange struct {
-	ctx    context.Context
-	route  route
-	start  time.Time
-	label  string
-	parent *exchange // the request that a gateway is serving with this one
+	wrapper  *wrapper
+	target   target
+	recorder *phase.Recorder
+	ctx      context.Context
+	start    time.Time
+	route    tokenstream.Route
+	routeKey routeKey
+	id       string
+	label    string
+	backend  string  // the host that a client calls
+	parent   serving // the request that a gateway serves with this one
+	span     phase.Span
 
-	mu        sync.Mutex
-	timer     *scope.TokenTimer
-	span      scope.Span
-	status    int
-	parser    *tokenstream.Parser // nil if the body is not read
-	encoding  string              // until the first byte shows whether it is applied yet
-	inflater  *inflater
-	arrived   tokenstream.Arrival
-	unread    bool // the body is in a form that cannot be read
-	shared    bool // the program has the timer too
-	selfMade  bool // and counts the tokens itself
-	ceded     bool // a call that it made is counted in its place
-	goneFirst bool // the client had gone before the status was sent
-	counting  bool
-	ended     bool
+	// mu guards the rest. Once the exchange has ended, only end touches them.
+	mu    sync.Mutex
+	stage stage
+	timer *scope.TokenTimer
+	link  *reply.Link
+	// shared means that the program has the timer too.
+	shared  bool
+	counter counter
+
+	status int
+	// headerID outranks the ID in the body, and providerID stands in for it.
+	headerID, providerID string
+	body                 *bodyParser // nil if the body is not read
 }
 
-func begin(r *http.Request, o Option) *exchange {
-	x := &exchange{ctx: r.Context(), route: routeOf(r), start: time.Now(), parent: exchangeIn(r.Context())}
-	if o.label != nil {
-		if err := guard.Call(func() { x.label = o.label(r) }); err != nil {
-			note("a label function was skipped after a " + err.Error())
+type stage uint8
+
+const (
+	// following means that the response is, or may yet prove to be, one of tokens.
+	following stage = iota
+	// passing means that it is not, unless the program says so through the timer.
+	passing
+	ended
+)
+
+// A counter is who counts a request's tokens.
+type counter uint8
+
+const (
+	nobodyYet counter = iota
+	theWire
+	theProgram
+)
+
+// begin returns the exchange of a request, or nil if no profile records it.
+func (w *wrapper) begin(r *http.Request, backend string) *exchange {
+	parent := servingIn(r.Context())
+	target := w.target
+	if !target.isNamed && parent.exchange != nil {
+		target = parent.exchange.target
+	}
+	recorder := target.recorder()
+	if recorder == nil {
+		return nil
+	}
+	if target.isNamed && parent.exchange != nil && parent.exchange.recorder != recorder {
+		// Each profile counts the tokens once for itself.
+		parent = serving{}
+	}
+
+	x := &exchange{
+		wrapper:  w,
+		target:   target,
+		recorder: recorder,
+		ctx:      r.Context(),
+		start:    time.Now(),
+		route:    routeOf(r),
+		routeKey: routeKeyOf(r),
+		id:       requestID(r.Header),
+		backend:  backend,
+		parent:   parent,
+	}
+	if w.label != nil {
+		if err := guard.Call(func() { x.label = w.label(r) }); err != nil {
+			x.note("a label function was skipped after a " + err.Error())
 		}
 	}
 	switch {
-	case x.route == generation:
+	case x.route.Purpose == tokenstream.Generation:
 		x.startTimer()
-	case x.route != otherRoute && (x.parent == nil || x.parent.route != x.route):
-		x.span = scope.Phase(string(x.route))
+	case x.isPhase():
+		x.span = recorder.Begin(string(x.route.Purpose))
 	}
 	return x
 }
 
-func note(text string) {
-	if s := session.Current(); s != nil {
-		s.Note(text)
-	}
+// isPhase reports whether the request is timed as a phase, since it generates
+// nothing. A gateway's call for the same thing is not timed again.
+func (x *exchange) isPhase() bool {
+	purpose := x.route.Purpose
+	isPassedOn := x.parent.exchange != nil && x.parent.exchange.route.Purpose == purpose
+	return purpose != tokenstream.Generation && purpose != tokenstream.Unknown && !isPassedOn
 }
 
+func (x *exchange) note(text string) { x.recorder.Add(profile.Record{Note: text}) }
+
+// startTimer makes the timer, unless there is one.
 func (x *exchange) startTimer() {
 	if x.timer != nil {
 		return
 	}
-	var outer *scope.TokenTimer
-	if p := x.parent; p != nil {
-		p.mu.Lock()
-		if !p.ended {
-			outer, p.ceded = p.timer, p.timer == nil
-		}
-		p.mu.Unlock()
+	parent := x.parent.timer
+	if x.parent.exchange != nil {
+		parent = x.parent.exchange.timerForCall()
 	}
-	x.timer = scope.NewTokenTimer(scope.Since(x.start), scope.Upstream(outer), scope.InContext(x.ctx))
+	x.link = &reply.Link{Tentative: x.route.Purpose != tokenstream.Generation}
+	x.timer = x.target.newTimer(scope.Since(x.start), scope.Upstream(parent), scope.InContext(x.ctx), phase.Link(x.link))
+	x.timer.SetID(x.id)
 	x.timer.SetLabel(x.label)
+	if x.backend != "" {
+		x.link.Timer.DefaultAttr("backend", x.backend)
+	}
 }
 
-func isLines(header http.Header) bool {
-	kind := strings.ToLower(header.Get("Content-Type"))
-	return strings.Contains(kind, "ndjson") || strings.Contains(kind, "jsonl")
-}
-
-func isStream(header http.Header) bool {
-	return isLines(header) || strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), "text/event-stream")
-}
-
-// respond takes the response's head, and reports whether its body matters.
-func (x *exchange) respond(status int, header http.Header) bool {
+// shareTimer returns the timer for the program's own use.
+func (x *exchange) shareTimer() *scope.TokenTimer {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.status != 0 || (status < http.StatusOK && status != http.StatusSwitchingProtocols) {
-		return x.parser != nil
-	}
-	x.status, x.goneFirst = status, errors.Is(x.ctx.Err(), context.Canceled)
-	if status == http.StatusSwitchingProtocols || (x.route == otherRoute && !isStream(header)) {
-		return false
-	}
-	x.parser = &tokenstream.Parser{Lines: isLines(header)}
-	switch encoding := strings.ToLower(header.Get("Content-Encoding")); encoding {
-	case "", "identity":
-	case "gzip", "x-gzip", "deflate":
-		x.encoding = encoding
-	default:
-		x.unread = true
-	}
-	return true
-}
-
-// feed takes a piece of the body, and reports whether nothing more can follow.
-func (x *exchange) feed(data []byte) (over bool) {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.parser == nil || x.ended || x.unread || len(data) == 0 {
-		return false
-	}
-	// Middleware outside may have set the header, and compress later.
-	if deflate := x.encoding == "deflate"; x.encoding != "" && (data[0] == 0x1f || (deflate && data[0]&0x8f == 8)) {
-		x.inflater = newInflater(deflate, x.parse)
-	}
-	if x.encoding = ""; x.inflater != nil {
-		x.unread = !x.inflater.feed(data)
-	} else if guard.Call(func() { x.parse(data) }) != nil {
-		x.unread = true
-	}
-	x.count()
-	// A JSON decoder stops at the end of its value.
-	return x.parser.Over || (x.parser.Complete && !x.parser.Streamed)
-}
-
-func (x *exchange) parse(data []byte) { x.add(x.parser.Feed(data)) }
-
-func (x *exchange) add(a tokenstream.Arrival) {
-	x.arrived = tokenstream.Arrival{Answer: x.arrived.Answer + a.Answer, Other: x.arrived.Other + a.Other}
-}
-
-// count gives the timer what one piece held, as one arrival.
-func (x *exchange) count() {
-	a := x.arrived
-	x.arrived = tokenstream.Arrival{}
-	if x.route == otherRoute && x.timer == nil {
-		if x.unread = x.unread || x.ceded || (!x.parser.Known && x.parser.Events+x.parser.Skipped > patience); x.unread || a == (tokenstream.Arrival{}) {
-			return
-		}
+	if x.stage != ended {
+		x.shared = true
 		x.startTimer()
 	}
-	if !x.counting && a != (tokenstream.Arrival{}) {
-		x.counting, x.selfMade = true, x.shared && x.timer.Summary().TTFTMS != nil
-	}
-	if !x.selfMade {
-		a.Tell(x.timer)
-	}
+	return x.timer
 }
 
-// end closes the exchange. cause is why the body ended, if not in the normal way.
-func (x *exchange) end(cause error) {
+// timerForCall returns the timer on whose behalf a call to an engine is made, or
+// nil if that call counts as a request of its own.
+func (x *exchange) timerForCall() *scope.TokenTimer {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.ended {
-		return
-	}
-	x.ended = true
-	x.inflater.close()
-	var r tokenstream.Response
-	if x.parser != nil {
-		if !x.unread {
-			x.add(x.parser.Finish())
-			x.count()
-		}
-		r = x.parser.Response
-	}
-	err := x.outcome(&r, cause)
-	if err == nil {
-		x.span.AddTokens(r.Prompt())
-	}
-	x.span.End()
-	if x.timer == nil {
-		return
-	}
-	x.timer.SetLabel(r.Model)
-	x.timer.Usage(r.Prompt(), r.Output)
-	x.timer.Fail(err)
-	if r.Skipped > 0 {
-		note("malformed events were passed on but not timed")
-	}
-	if err == nil && !x.shared && !x.counting && r.Output == 0 && (!r.Known || !r.Streamed) {
-		note("some responses gave no token count, or were in a format or encoding that scope cannot read; they count as empty")
+	switch x.stage {
+	case following:
+		x.startTimer()
+		return x.timer
+	case passing:
+		return x.timer
+	default:
+		return nil
 	}
 }
 
-func (x *exchange) outcome(r *tokenstream.Response, cause error) error {
-	switch {
-	case x.goneFirst:
-		return context.Canceled // a proxy answers a client that has gone with 502
-	case x.status >= http.StatusBadRequest:
-		return errors.New(strings.TrimSpace(fmt.Sprintf("HTTP %d %s", x.status, r.Failure)))
-	case r.Failed:
-		return errors.New("the stream sent an error: " + cmp.Or(r.Failure, "no type given"))
-	case r.Over || (r.Complete && ((cause == nil && !r.Partial) || !r.Streamed || errors.Is(cause, context.Canceled))):
-		return nil // whatever happened next, the reply was whole
-	case cause != nil:
-		return cause
-	case !x.unread && (r.Partial || (r.Known && r.Streamed)):
-		return errors.New("the stream was cut short")
+// respond takes the response's head, and reports whether its body is to be fed.
+func (x *exchange) respond(status int, header http.Header) bool {
+	isInterim := status < http.StatusOK && status != http.StatusSwitchingProtocols
+	x.mu.Lock()
+	if x.status == 0 && x.stage == following && !isInterim {
+		x.takeHead(status, header)
 	}
-	return nil
+	isRead := x.body != nil && x.stage == following
+	hasHead := x.status != 0
+	x.mu.Unlock()
+
+	if hasHead && !isRead {
+		x.pass()
+	}
+	return isRead
+}
+
+func (x *exchange) takeHead(status int, header http.Header) {
+	x.status = status
+	x.headerID = header.Get(requestIDHeader)
+	x.providerID = providerID(header)
+	isUnknownRoute := x.route.Purpose == tokenstream.Unknown
+	if isDetour(status) || (isUnknownRoute && !isStream(header)) {
+		return
+	}
+	x.body = newBodyParser(header)
+	if isUnknownRoute {
+		x.startTimer()
+	}
+}
+
+// isDetour reports whether a status sends the client elsewhere for its answer.
+func isDetour(status int) bool {
+	isRedirect := status >= http.StatusMultipleChoices && status < http.StatusBadRequest
+	return isRedirect || status == http.StatusSwitchingProtocols
+}
+
+// pass stops following a response that holds no tokens that we can read. The
+// calls that were made for it then count as requests in its place, and need not
+// wait for it to end.
+func (x *exchange) pass() {
+	x.mu.Lock()
+	var unwanted reply.Timer
+	if x.stage == following {
+		x.stage = passing
+		if x.timer != nil && x.link.Tentative && !x.shared {
+			unwanted = x.link.Timer
+			x.timer = nil
+		}
+	}
+	x.mu.Unlock()
+
+	// Ending a timer can run the program's observers, so no lock is held.
+	if unwanted != nil {
+		unwanted.Discard()
+	}
+}
+
+// A progress is what a body has said so far.
+type progress struct {
+	// waiting means that there are tokens which the timer has not been told of.
+	waiting bool
+	// streamed means that the reply is a series of events.
+	streamed bool
+	// over means that nothing more can follow.
+	over bool
+}
+
+// feed parses a piece of the body. Its tokens wait for arrive.
+func (x *exchange) feed(data []byte) progress {
+	x.mu.Lock()
+	if x.body == nil || x.stage != following {
+		x.mu.Unlock()
+		return progress{}
+	}
+	b := x.body
+	b.feed(data)
+	now := progress{waiting: b.Waiting(), streamed: b.Streamed(), over: b.Over()}
+	isOtherStream := x.route.Purpose == tokenstream.Unknown && !b.Known() && b.Events+b.Skipped > patience
+	x.mu.Unlock()
+
+	if isOtherStream {
+		x.pass()
+	}
+	return now
+}
+
+// arrive tells the timer of the tokens that have been fed, as arriving now.
+func (x *exchange) arrive() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.stage == following {
+		x.tellTimer()
+	}
+}
+
+func (x *exchange) tellTimer() {
+	if x.timer == nil || x.body == nil || !x.body.Waiting() {
+		return
+	}
+	if x.counter == nobodyYet {
+		x.counter = theWire
+		if x.shared && x.link.Timer.CountedByProgram() {
+			x.counter = theProgram
+		}
+		// A call that ends before this request does will ask for its ID.
+		x.link.Timer.Report(reply.Facts{ID: x.replyID()})
+	}
+	if x.counter == theWire {
+		x.body.Tell(x.link.Timer)
+	} else {
+		x.body.Tell(nil)
+	}
+}
+
+// replyID returns the ID that the response gave, or "".
+func (x *exchange) replyID() string {
+	inBody := ""
+	if x.body != nil {
+		inBody = x.body.ID
+	}
+	return cmp.Or(x.headerID, inBody, x.providerID)
 }

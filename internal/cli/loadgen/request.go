@@ -1,7 +1,6 @@
 package loadgen
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -9,13 +8,18 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"strings"
 	"time"
 
+	"github.com/scope/scope/internal/format/reply"
 	"github.com/scope/scope/internal/format/tokenstream"
 	"github.com/scope/scope/phase"
 )
+
+// paths gives the route of each value of Config.API.
+var paths = map[string]string{
+	"chat":        "/v1/chat/completions",
+	"completions": "/v1/completions",
+}
 
 type requestBody struct {
 	Model         string            `json:"model"`
@@ -23,128 +27,110 @@ type requestBody struct {
 	Messages      []json.RawMessage `json:"messages,omitempty"`
 	MaxTokens     int               `json:"max_tokens"`
 	Stream        bool              `json:"stream"`
-	StreamOptions json.RawMessage   `json:"stream_options"`
+	StreamOptions streamOptions     `json:"stream_options"`
 	IgnoreEOS     bool              `json:"ignore_eos,omitzero"`
+}
+
+type streamOptions struct {
+	IncludeUsage bool `json:"include_usage"`
+}
+
+type message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+// nextPrompt takes the file's prompts in turn, or makes one up if there is no file.
+func (l *Load) nextPrompt() Prompt {
+	if len(l.Prompts) == 0 {
+		return synthetic(l.PromptTokens)
+	}
+	turn := l.sent.Add(1) - 1
+	return l.Prompts[turn%int64(len(l.Prompts))]
 }
 
 // next returns the body of the next request.
 func (l *Load) next() []byte {
-	p := synthetic(l.PromptTokens)
-	if n := int64(len(l.Prompts)); n > 0 {
-		p = l.Prompts[(l.sent.Add(1)-1)%n]
-	}
+	p := l.nextPrompt()
 	body := requestBody{
-		Model: cmp.Or(l.Model, "default"), Prompt: p.Text, Messages: p.Messages, MaxTokens: cmp.Or(p.MaxTokens, l.OutputTokens),
-		Stream: true, StreamOptions: json.RawMessage(`{"include_usage":true}`), IgnoreEOS: l.IgnoreEOS,
+		Model:         cmp.Or(l.Model, "default"),
+		Prompt:        p.Text,
+		Messages:      p.Messages,
+		MaxTokens:     cmp.Or(p.MaxTokens, l.OutputTokens),
+		Stream:        true,
+		StreamOptions: streamOptions{IncludeUsage: true},
+		IgnoreEOS:     l.IgnoreEOS,
 	}
 	// Strings, and messages that were parsed, always marshal.
 	if l.API == "chat" && p.Text != "" {
-		message, _ := json.Marshal(map[string]string{"role": "user", "content": p.Text})
-		body.Prompt, body.Messages = "", []json.RawMessage{message}
+		only, _ := json.Marshal(message{Role: "user", Content: p.Text})
+		body.Prompt = ""
+		body.Messages = []json.RawMessage{only}
 	}
 	data, _ := json.Marshal(body)
 	return data
 }
 
-func (l *Load) do(ctx context.Context, method, path string, body []byte) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, method, l.url+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	req.Header.Set("Content-Type", "application/json")
-	// llama-server closes a connection after a stream, without saying so. This lets
-	// net/http try a new one if a kept one fails before any reply; it is not sent.
-	req.Header["Idempotency-Key"] = nil
-	if key := os.Getenv(l.KeyVariable); key != "" {
-		req.Header.Set("Authorization", "Bearer "+key)
-	}
-	resp, err := l.client.Do(req)
-	if err != nil || resp.StatusCode == http.StatusOK {
-		return resp, err
-	}
-	defer resp.Body.Close()
-	said, _ := io.ReadAll(io.LimitReader(resp.Body, 300)) // the status is enough
-	return nil, &Refusal{resp.StatusCode, strings.TrimSpace(string(said))}
-}
-
-// A Refusal is a status other than 200. What the server said may quote a
-// prompt, so it is not in the message, which is stored.
-type Refusal struct {
-	Status int
-	Said   string
-}
-
-func (r *Refusal) Error() string { return fmt.Sprint("HTTP ", r.Status) }
-
-// Ready returns nil if path answers with 200.
-func (l *Load) Ready(ctx context.Context, path string) error {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+// request sends body, times the reply from start, and returns why it failed.
+func (l *Load) request(ctx context.Context, body []byte, start time.Time) error {
+	var link reply.Link
+	timer := l.recorder.NewTimer(phase.Since(start), phase.Link(&link))
+	limited, cancel := context.WithTimeout(ctx, l.Timeout)
 	defer cancel()
-	resp, err := l.do(ctx, http.MethodGet, path, nil)
-	if err != nil {
-		return err
-	}
-	return resp.Body.Close()
-}
 
-// FindModel takes the server's first model, unless one was named.
-func (l *Load) FindModel(ctx context.Context) {
-	if l.Model != "" {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	resp, err := l.do(ctx, http.MethodGet, "/v1/models", nil)
-	if err != nil {
-		return // many servers take any name
-	}
-	defer resp.Body.Close()
-	var list struct{ Data []struct{ ID string } }
-	if json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&list) == nil && len(list.Data) > 0 {
-		l.Model = list.Data[0].ID
-	}
-}
-
-func (l *Load) request(parent context.Context, body []byte, start time.Time) error {
-	timer := l.recorder.NewTimer(phase.Since(start))
-	ctx, cancel := context.WithTimeout(parent, l.Timeout)
-	defer cancel()
-	err := l.stream(ctx, body, timer)
-	switch {
-	case err == nil:
-	case parent.Err() != nil:
-		err = context.Canceled
-	case ctx.Err() != nil:
-		err = fmt.Errorf("no whole reply in %v", l.Timeout)
-	}
-	timer.End(err)
-	return err
-}
-
-func (l *Load) stream(ctx context.Context, body []byte, timer *phase.Timer) error {
-	resp, err := l.do(ctx, http.MethodPost, map[string]string{"chat": "/v1/chat/completions", "completions": "/v1/completions"}[l.API], body)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
 	var parser tokenstream.Parser
-	// It reads to the end, so that the connection serves the next request.
-	for buf := make([]byte, 8<<10); err == nil; {
+	status, cause := l.stream(limited, body, &parser, link.Timer)
+	switch {
+	case cause == nil:
+	case ctx.Err() != nil:
+		cause = context.Canceled
+	case limited.Err() != nil:
+		cause = timeoutError{l.Timeout}
+	}
+	outcome := parser.Outcome(tokenstream.End{Status: status, Cause: cause, NeedsDialect: true})
+	if refusal := (*Refusal)(nil); errors.As(cause, &refusal) {
+		outcome.Err = refusal // The caller shows what the server said.
+		status = refusal.Status
+	}
+
+	facts := parser.Facts()
+	facts.Status = status
+	facts.ErrorKind = outcome.Kind
+	link.Timer.Report(facts)
+	if model := cmp.Or(parser.Model, l.Model); model != "" {
+		link.Timer.DefaultAttr("model", model)
+	}
+	timer.End(outcome.Err)
+	return outcome.Err
+}
+
+// stream sends body, and tells timer of the reply's tokens as parser finds them.
+// It returns a nil error if the reply was read to its end.
+func (l *Load) stream(ctx context.Context, body []byte, parser *tokenstream.Parser, timer reply.Timer) (status int, err error) {
+	resp, err := l.do(ctx, http.MethodPost, paths[l.API], body)
+	if err != nil {
+		return 0, err
+	}
+	defer resp.Body.Close()
+
+	// Reading to the end lets the connection serve the next request.
+	buf := make([]byte, 8<<10)
+	for err == nil {
 		var n int
 		n, err = resp.Body.Read(buf)
-		parser.Feed(buf[:n]).Tell(timer)
+		parser.Feed(buf[:n])
+		parser.Tell(timer)
 	}
-	parser.Finish().Tell(timer)
-	timer.Usage(parser.Prompt(), parser.Output)
-	switch {
-	case parser.Failed:
-		return errors.New("the stream sent an error: " + cmp.Or(parser.Failure, "no type given"))
-	case !errors.Is(err, io.EOF):
-		return err
-	case !parser.Known:
-		return errors.New("the reply is not in OpenAI's format")
-	case !parser.Over && !parser.Complete:
-		return errors.New("the stream was cut short")
+	parser.Finish()
+	parser.Tell(timer)
+	if errors.Is(err, io.EOF) {
+		err = nil
 	}
-	return nil
+	return resp.StatusCode, err
 }
+
+// A timeoutError means that a request took longer than Config.Timeout.
+type timeoutError struct{ limit time.Duration }
+
+func (e timeoutError) Error() string { return fmt.Sprintf("no whole reply in %v", e.limit) }
+func (e timeoutError) Unwrap() error { return context.DeadlineExceeded }

@@ -2,137 +2,226 @@ package tokenstream
 
 import (
 	"bytes"
-	"cmp"
+	"slices"
+
+	"github.com/scope/scope/internal/format/reply"
 )
 
-// An Arrival counts the tokens in one piece of a body.
-type Arrival struct {
-	Answer int
-	Other  int // reasoning and tool calls
-}
-
-// A Timer takes tokens as they arrive.
-type Timer interface {
-	Add(n int)
-	Reasoning(n int)
-}
-
-// Tell gives timer the arrival as one chunk, which is an answer if any of it is.
-func (a Arrival) Tell(timer Timer) {
-	if a.Answer > 0 {
-		timer.Add(a.Answer + a.Other)
-	} else {
-		timer.Reasoning(a.Other)
-	}
-}
+// maxChoices is how many choices are told apart. Any more count as the last.
+const maxChoices = 256
 
 // A Response is what a body has said so far.
 type Response struct {
-	// Known means that it is one of the APIs that this package reads, and
-	// Streamed that it came as a series of events.
-	Known, Streamed bool
-	// Complete means that generation finished, and Over that nothing can follow.
-	Complete, Over bool
-	// Partial means that the body ended within a value.
-	Partial bool
-	// Failed means that it held an error. Failure is the error's type: its
-	// message could quote the prompt.
-	Failed  bool
-	Failure string
-	Model   string
-	// Output is the engine's count of tokens, or 0.
-	Output int
+	// ID and Model are the first that the reply named.
+	ID, Model string
 	// Events were read, and Skipped were malformed.
 	Events, Skipped int
 
-	counts [numFields - promptTokens]int
+	dialect  *dialect // nil until an event is recognised
+	streamed bool
+	ending   ending
+	// suspect means that an event was of no dialect, yet looked like inference.
+	suspect bool
+
+	failed bool
+	// failure is the error's type. Its message could quote the prompt.
+	failure string
+
+	figures figures
+	choices []choice // in the order in which they began
+	running runningCount
+	seen    streamedText
+
+	event event // kept to reuse its memory
 }
 
-// Prompt is the engine's count of prompt tokens, cached ones included, or 0.
-func (r *Response) Prompt() int {
-	n := func(f field) int { return r.counts[f-promptTokens] }
-	return cmp.Or(n(promptTokens), n(inputTokens)+n(cacheRead)+n(cacheWritten), n(timedPrompt)+n(timedCache), max(n(totalTokens)-r.Output, 0))
+// An ending is how a body has ended, so far.
+type ending uint8
+
+const (
+	notEnded ending = iota
+	// endedCleanly means that the API's mark for the end of a reply was read.
+	endedCleanly
+	// endedInEvent means that the body stopped in the middle of an event.
+	endedInEvent
+)
+
+// A choice is the state of one of the replies in a response.
+type choice struct {
+	index    int
+	deltas   int
+	finished bool
+	// count is the last count of output that came with this choice alone.
+	count int
+	// waiting holds the tokens that the timer has not been told of.
+	waiting reply.Chunk
 }
 
-func (r *Response) fail(kind []byte) {
-	if !r.Failed {
-		r.Failed, r.Failure = true, string(kind)
+// Known reports whether the reply is in one of the dialects.
+func (r *Response) Known() bool { return r.dialect != nil }
+
+// Streamed reports whether the reply came as a series of events.
+func (r *Response) Streamed() bool { return r.streamed }
+
+// Over reports whether the reply has said that nothing more follows. Clients
+// often stop reading there.
+func (r *Response) Over() bool { return r.ending == endedCleanly }
+
+// Suspect reports whether the reply is in no dialect, yet looks like inference.
+func (r *Response) Suspect() bool { return r.suspect && !r.Known() }
+
+// Waiting reports whether there are tokens that [Response.Tell] has not passed on.
+func (r *Response) Waiting() bool {
+	return slices.ContainsFunc(r.choices, func(c choice) bool { return c.waiting.Tokens() > 0 })
+}
+
+// Tell gives timer the tokens that were read since the last call, as one chunk
+// for each choice. A nil timer drops them.
+func (r *Response) Tell(timer reply.Timer) {
+	for i := range r.choices {
+		c := &r.choices[i]
+		if c.waiting.Tokens() > 0 && timer != nil {
+			timer.Chunk(c.waiting)
+		}
+		c.waiting = reply.Chunk{}
 	}
 }
 
-// take reads one event. bare means that it was not a server-sent event.
-func (r *Response) take(e *event, bare bool, arrived *Arrival) {
+func (r *Response) fail(errorType []byte) {
+	r.failed = true
+	if r.failure == "" {
+		r.failure = string(errorType)
+	}
+}
+
+// take reads one event, which came in the framing how.
+func (r *Response) take(found *values, how framing) {
 	r.Events++
-	before := r.Output
-	got := r.classify(e)
-	for i, n := range e.counts {
-		r.counts[i] = cmp.Or(n, r.counts[i])
+	if r.dialect == nil {
+		r.dialect = dialectOf(found)
 	}
-	if string(e.kind.bytes()) != "message_start" { // whose count is a placeholder
-		r.Output = cmp.Or(e.count(outputTokens), r.Output)
+	d := r.dialect
+	if d == nil {
+		d = &unknownDialect
+		r.suspect = r.suspect || looksLikeInference(found)
 	}
-	if e.holds(failure) {
-		r.fail(e.failureKind.bytes())
+	e := &r.event
+	e.read(found, d)
+
+	if r.ID == "" {
+		r.ID = string(e.id)
 	}
-	if why := e.finish.bytes(); string(why) == "abort" || string(why) == "error" { // as vLLM ends a request that it gave up
-		r.fail(why)
+	if r.Model == "" {
+		r.Model = string(e.model)
 	}
-	if r.Model == "" && e.model.n > 0 {
-		r.Model = string(bytes.ReplaceAll(e.model.bytes(), []byte(`\/`), []byte("/")))
+	if e.failed {
+		r.fail(firstName(e.errorType, e.errorCode))
 	}
-	// Ollama alone streams bare values. A first one that is also the last is a whole reply.
-	if r.Streamed = r.Streamed || !bare || (e.has(done) && !e.holds(done)); !r.Streamed {
-		r.Complete = true
+	r.streamed = r.streamed || isStreamed(e, d, how)
+	r.figures.update(&e.figures)
+	r.seen.noteGaps(e)
+	r.takeDeltas(e)
+
+	isWholeReply := !r.streamed && how != jsonArray
+	if e.last || isWholeReply || (e.lastOfChoice && r.allFinished()) {
+		r.ending = endedCleanly
+	}
+}
+
+// isStreamed reports whether an event is one of a series. A first value that is
+// also the last is a whole reply.
+func isStreamed(e *event, d *dialect, how framing) bool {
+	switch how {
+	case jsonArray:
+		return d.streamsAs == jsonArray
+	case bareJSON:
+		return d.streamsAs == jsonLines && !e.endsReply()
+	case jsonLines:
+		return !e.endsReply()
+	default:
+		return true
+	}
+}
+
+func (r *Response) takeDeltas(e *event) {
+	// A count cannot be shared out between choices, so all must be known first.
+	for i := range e.deltas {
+		r.choiceAt(e.deltas[i].index)
+	}
+	for i := range e.deltas {
+		d := &e.deltas[i]
+		c := r.choiceAt(d.index)
+		r.takeTokens(e, d, c)
+		c.deltas++
+		if d.finishes {
+			c.finished = true
+		}
+		if isFailure(d.reason) {
+			r.fail(d.reason)
+		}
+	}
+}
+
+// isFailure reports whether a reason to finish means that the server gave up.
+func isFailure(reason []byte) bool {
+	for _, failure := range []string{"abort", "error", "network_error", "insufficient_system_resource"} {
+		if bytes.EqualFold(reason, []byte(failure)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Response) choiceAt(index int) *choice {
+	for i := range r.choices {
+		if r.choices[i].index == index {
+			return &r.choices[i]
+		}
+	}
+	if len(r.choices) < maxChoices {
+		r.choices = append(r.choices, choice{index: index})
+	}
+	return &r.choices[len(r.choices)-1]
+}
+
+// takeTokens works out how many tokens a delta holds, and keeps them for Tell.
+func (r *Response) takeTokens(e *event, d *delta, c *choice) {
+	size := r.sizeOf(e, d, c)
+	if size.tokens == 0 {
+		r.seen.addBlank(d)
 		return
 	}
-	// Some servers keep a running count, which tells how many tokens a chunk holds.
-	n := 1
-	if r.Output > before && (before > 0 || r.Events <= 2) && !r.Complete {
-		n = r.Output - before
+	r.seen.add(d, size)
+	if !r.streamed {
+		return
 	}
-	switch got {
+
+	chunk := &c.waiting
+	isFirst := chunk.Tokens() == 0
+	chunk.Choice = c.index
+	chunk.Counted = size.counted && (isFirst || chunk.Counted)
+	chunk.Unsized = chunk.Unsized || (d.calls > 0 && !size.counted)
+	chunk.Bytes += d.allText().bytes
+	switch kind, _ := d.kind(); kind {
 	case answer:
-		arrived.Answer += n
-	case thought:
-		arrived.Other += n
+		chunk.Answer += size.tokens
+	case tool:
+		chunk.Tool += size.tokens
 	default:
+		chunk.Reasoning += size.tokens
 	}
 }
 
-// classify notes which API an event is of and whether it is the last, and
-// returns the kind of token in it: answer, thought or ignored.
-func (r *Response) classify(e *event) field {
-	isAnswer, isOther := e.holds(answer), e.holds(thought) || e.holds(toolCalls)
-	switch name := e.kind.bytes(); {
-	case e.has(choices):
-	case e.has(done) && e.has(model) && (e.has(message) || e.has(response)):
-		isAnswer = isAnswer || e.holds(response)
-		r.Over = e.holds(done)
-	case e.has(stop) && e.has(content):
-		isAnswer = e.holds(content)
-		r.Over = e.holds(stop)
-	case bytes.HasPrefix(name, []byte("response.")):
-		text := string(name) == "response.output_text.delta" || string(name) == "response.refusal.delta"
-		isAnswer, isOther = text && e.holds(delta), e.holds(delta)
-		r.Over = string(name) == "response.completed" || string(name) == "response.incomplete"
-		if string(name) == "response.failed" {
-			r.fail(e.failureKind.bytes())
+func (r *Response) allFinished() bool {
+	return len(r.choices) > 0 && r.finishedChoices() == len(r.choices)
+}
+
+func (r *Response) finishedChoices() int {
+	n := 0
+	for _, c := range r.choices {
+		if c.finished {
+			n++
 		}
-	case string(name) == "message_stop":
-		r.Over = true
-	case string(name) == "message_start" && e.has(usage), string(name) == "message_delta", string(name) == "content_block_delta":
-	case string(name) == "error":
-		r.fail(e.failureKind.bytes())
-		return ignored
-	default:
-		return ignored
 	}
-	r.Known, r.Complete = true, r.Complete || r.Over || e.holds(finishReason)
-	switch {
-	case isAnswer:
-		return answer
-	case isOther:
-		return thought
-	}
-	return ignored
+	return n
 }

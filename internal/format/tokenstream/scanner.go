@@ -1,169 +1,224 @@
 package tokenstream
 
-import "bytes"
+import "strconv"
 
-// maxDepth is how deep fields are told apart. Deeper values are only skipped.
+// maxDepth is how deep paths are told apart. Deeper values are only skipped.
 const maxDepth = 16
 
-// An event is what one JSON value held.
-type event struct {
-	named, filled       uint32 // bits by field: its key was there; its value was not empty, null or false
-	counts              [numFields - promptTokens]int
-	kind, model         short
-	failureKind, finish short
-}
-
-func (e *event) has(f field) bool   { return e.named&(1<<f) != 0 }
-func (e *event) holds(f field) bool { return e.filled&(1<<f) != 0 }
-func (e *event) count(f field) int  { return e.counts[f-promptTokens] }
-
-// A short is the start of a string.
-type short struct {
-	n   int
-	buf [128]byte
-}
-
-func (s *short) add(p []byte)  { s.n += copy(s.buf[s.n:], p) }
-func (s *short) bytes() []byte { return s.buf[:s.n] }
-
-// A scanner reads JSON in pieces of any size, and keeps none of it. So an event
-// of megabytes costs no memory, and generated text is never held. It checks
-// only that brackets and quotes balance.
+// A scanner reads one JSON object or array in pieces of any size, and lists the
+// values at known paths. encoding/json needs a whole string in memory, while an
+// event can be megabytes long and must not be held. The scanner checks only that
+// brackets and quotes balance.
 type scanner struct {
-	event
-	depth   int
-	places  [maxDepth]field
-	arrays  uint32 // bits by depth
-	place   field  // of the next value
-	wantKey bool
+	found values
 
-	inString, escaped bool
-	into              *short // where the string in hand goes, or nil
-	key               short
-	fraction          bool
-	began, broken     bool
+	top      *node // the path of the outermost value
+	progress progress
+	offset   int // bytes read of this value
+
+	open   [maxDepth]container
+	depth  int
+	arrays int   // how many of the open containers are arrays
+	at     *node // the path of the next value, or nil if no dialect knows it
+	isKey  bool  // the next string is a key
+
+	inString bool
+	str      stringReader
+	literal  []byte // the start of a number, true, false or null
+
+	// divert, if set, gets the string at the path diverted in place of a measure.
+	divert   func([]byte)
+	diverted *node
 }
 
-func (s *scanner) reset() {
-	s.named, s.filled, s.counts = 0, 0, [len(s.counts)]int{}
-	s.kind.n, s.model.n, s.failureKind.n, s.finish.n = 0, 0, 0, 0
-	s.depth, s.wantKey, s.inString, s.escaped, s.began, s.broken = 0, false, false, false, false, false
+// progress is how far a scanner has got.
+type progress uint8
+
+const (
+	notBegun progress = iota
+	reading
+	whole
+	broken
+)
+
+// A container is an object or an array that has not been closed yet.
+type container struct {
+	at      *node
+	isArray bool
+	filled  bool
+	start   int // the offset of its opening bracket
 }
 
-// complete reports whether one whole value has been read.
-func (s *scanner) complete() bool { return s.began && s.depth == 0 && !s.broken }
+// reset prepares for a new value, whose keys are the children of top.
+func (s *scanner) reset(top *node) {
+	s.found.clear()
+	s.top = top
+	s.progress = notBegun
+	s.offset = 0
+	s.depth = 0
+	s.arrays = 0
+	s.inString = false
+	s.literal = s.literal[:0]
+}
 
-// scan reads up to the end of the top-level value, and returns how far it got.
+// scan reads up to the end of the value, and returns how many bytes it took.
+// Anything but white space after that end breaks the value.
 func (s *scanner) scan(p []byte) int {
-	for i := 0; i < len(p); i++ {
+	for i := 0; i < len(p); {
+		if s.progress == broken {
+			break
+		}
 		if s.inString {
-			i += s.scanString(p[i:]) - 1
+			n := s.scanString(p[i:])
+			i += n
+			s.offset += n
 			continue
 		}
-		switch c := p[i]; {
-		case c <= ' ' || c == ':':
-		case c == '{' || c == '[':
-			s.open(c == '[')
-		case s.depth == 0:
-			s.broken = true
-		case c == '"':
-			s.beginString()
-		case c == ',':
-			s.next()
-		case c == '}' || c == ']':
-			if s.depth--; s.depth == 0 {
-				return i + 1
-			}
-			s.place, s.wantKey = ignored, false
-		case s.place >= promptTokens:
-			s.digit(c)
-		case c == 't':
-			s.filled |= 1 << s.place
+		wasReading := s.progress == reading
+		s.scanByte(p[i])
+		i++
+		s.offset++
+		if wasReading && s.progress == whole {
+			return i
 		}
 	}
 	return len(p)
 }
 
-func (s *scanner) open(array bool) {
-	if s.depth == 0 {
-		s.broken, s.began, s.place = s.broken || s.began, true, root
+// scanAll reads all of p as part of one value.
+func (s *scanner) scanAll(p []byte) {
+	for len(p) > 0 {
+		p = p[s.scan(p):]
 	}
-	if !array && (s.place == toolCalls || s.place == failure) {
-		s.filled |= 1 << s.place
+}
+
+// scanByte reads one byte that is outside any string.
+func (s *scanner) scanByte(c byte) {
+	switch {
+	case c <= ' ':
+	case s.progress == notBegun && (c == '{' || c == '['):
+		s.progress = reading
+		s.at = s.top
+		s.openContainer(c == '[')
+	case s.progress != reading:
+		s.progress = broken
+	case c == ':':
+	case c == '"':
+		s.beginString()
+	case c == '{' || c == '[':
+		s.openContainer(c == '[')
+	case c == '}' || c == ']':
+		s.endLiteral()
+		s.closeContainer()
+	case c == ',':
+		s.endLiteral()
+		s.expectMember()
+	case s.at != nil && len(s.literal) < maxName:
+		s.literal = append(s.literal, c)
 	}
-	if s.depth < maxDepth {
-		if s.places[s.depth], s.arrays = s.place, s.arrays&^(1<<s.depth); array {
-			s.arrays |= 1 << s.depth
-		}
+}
+
+// innermost returns the container that is being read, or nil if it is too deep.
+func (s *scanner) innermost() *container {
+	if s.depth == 0 || s.depth > maxDepth {
+		return nil
 	}
+	return &s.open[s.depth-1]
+}
+
+func (s *scanner) openContainer(isArray bool) {
 	s.depth++
-	s.next()
+	if c := s.innermost(); c != nil {
+		*c = container{at: s.at, isArray: isArray, start: s.offset}
+		if isArray {
+			s.arrays++
+		}
+	}
+	s.expectMember()
 }
 
-// next prepares for a member or an element.
-func (s *scanner) next() {
-	s.place, s.wantKey = ignored, false
-	if d := s.depth - 1; d < maxDepth {
-		if s.wantKey = s.arrays&(1<<d) == 0; !s.wantKey {
-			s.place = s.places[d]
+func (s *scanner) closeContainer() {
+	if c := s.innermost(); c != nil {
+		closed := value{at: c.at, shape: objectShape, filled: c.filled}
+		if c.isArray {
+			closed.shape = arrayShape
+			s.arrays--
+		} else {
+			size := s.offset - c.start
+			closed.text = text{bytes: size, symbols: size}
 		}
+		s.list(closed, nil)
+	}
+	s.depth--
+	s.at = nil
+	s.isKey = false
+	if s.depth == 0 {
+		s.progress = whole
 	}
 }
 
-func (s *scanner) digit(c byte) {
-	n := &s.counts[s.place-promptTokens]
-	if s.fraction = s.fraction || c < '0' || c > '9'; !s.fraction && *n < 1e8 {
-		*n = *n*10 + int(c-'0')
+// expectMember prepares for the next key of an object, or element of an array.
+func (s *scanner) expectMember() {
+	c := s.innermost()
+	s.at = nil
+	s.isKey = c != nil && !c.isArray
+	if c != nil && c.isArray {
+		s.at = c.at
+	}
+}
+
+func (s *scanner) list(found value, name []byte) {
+	if found.at != nil {
+		s.found.add(found, name, s.arrays > 0)
+	}
+}
+
+func (s *scanner) endLiteral() {
+	literal := s.literal
+	s.literal = s.literal[:0]
+	switch string(literal) {
+	case "", "null":
+	case "true", "false":
+		s.list(value{at: s.at, shape: boolShape, filled: literal[0] == 't'}, nil)
+	default:
+		number, err := strconv.ParseFloat(string(literal), 64)
+		if err == nil {
+			s.list(value{at: s.at, shape: numberShape, filled: number != 0, number: number}, nil)
+		}
 	}
 }
 
 func (s *scanner) beginString() {
-	s.inString, s.into = true, nil
+	s.inString = true
 	switch {
-	case s.wantKey:
-		s.into = &s.key
-	case s.place == kind:
-		s.into = &s.kind
-	case s.place == model:
-		s.into = &s.model
-	case s.place == failureKind:
-		s.into = &s.failureKind
-	case s.place == finishReason:
-		s.into = &s.finish
+	case s.isKey:
+		s.str.begin(keepString, nil)
+	case s.at == nil:
+		s.str.begin(skipString, nil)
+	case s.at == s.diverted:
+		s.str.begin(divertString, s.divert)
+	case s.at.keepText:
+		s.str.begin(keepString, nil)
 	default:
-		return
+		s.str.begin(measureString, nil)
 	}
-	s.into.n = 0
 }
 
-// scanString reads at least one byte of a string, and returns how many.
+// scanString reads some of a string, and returns how many bytes it took.
 func (s *scanner) scanString(p []byte) int {
-	from := 0
-	if s.escaped {
-		s.escaped, from = false, 1
+	n, ended := s.str.read(p)
+	if !ended {
+		return n
 	}
-	end := len(p)
-	if i := bytes.IndexByte(p[from:], '"'); i >= 0 {
-		end = from + i
+	s.inString = false
+	if s.isKey {
+		c := s.innermost()
+		c.filled = true
+		s.at = c.at.child(s.str.kept)
+		s.isKey = false
+		return n
 	}
-	// The quote, or the next piece's first byte, is escaped by an odd run of backslashes.
-	for i := end - 1; i >= from && p[i] == '\\'; i-- {
-		s.escaped = !s.escaped
-	}
-	if s.into != nil {
-		s.into.add(p[:end])
-	}
-	if end > 0 && !s.wantKey {
-		s.filled |= 1 << s.place
-	}
-	if end == len(p) || s.escaped {
-		return end
-	}
-	if s.inString = false; s.wantKey {
-		s.place, s.wantKey, s.fraction = s.places[s.depth-1].child(s.key.bytes()), false, false
-		if s.named |= 1 << s.place; s.place >= promptTokens {
-			s.counts[s.place-promptTokens] = 0
-		}
-	}
-	return end + 1
+	filled := s.str.measure.bytes > 0 || len(s.str.kept) > 0
+	s.list(value{at: s.at, shape: stringShape, filled: filled, text: s.str.measure}, s.str.kept)
+	return n
 }
