@@ -17,7 +17,7 @@ import (
 const p99Samples = 100
 
 func caveats(run *profile.Run) []string {
-	return slices.Concat(endCaveats(run), hostCaveats(run), gpuCaveats(run), fewSamples(run))
+	return slices.Concat(endCaveats(run), hostCaveats(run), briefOnCards(run), cardCaveats(run), fewSamples(run))
 }
 
 // aboutGroups returns a note that ends with the names of the groups that match,
@@ -67,23 +67,12 @@ func hostCaveats(run *profile.Run) []string {
 	return notes
 }
 
-func gpuCaveats(run *profile.Run) []string {
+func briefOnCards(run *profile.Run) []string {
 	const averaged = "a card averages its utilization over time, so there is none for groups under half a second"
-	notes := aboutGroups(run, averaged, func(g *profile.Group) bool {
+	return aboutGroups(run, averaged, func(g *profile.Group) bool {
 		lacking := slices.ContainsFunc(g.GPUs, func(c profile.GPU) bool { return c.UtilizationMean == nil })
 		return lacking && g.WallS < 2*settle/1e9
 	})
-
-	cards := run.Total.GPUs
-	viaNVML := slices.ContainsFunc(run.Devices, func(d profile.Device) bool { return d.Backend == "nvml" })
-	ownIsKnown := slices.ContainsFunc(cards, func(c profile.GPU) bool { return c.ProcessMemoryPeakBytes != nil })
-	if viaNVML && !ownIsKnown {
-		notes = append(notes, "this process's own GPU memory is not known: the driver listed none for it (in a container it may list the host's PIDs)")
-	}
-	if slices.ContainsFunc(cards, func(c profile.GPU) bool { return c.MemoryPeakBytes != nil && c.MemoryRiseBytes == nil }) {
-		notes = append(notes, "the rise in GPU memory is not known: the driver first answered after work had begun")
-	}
-	return notes
 }
 
 // fewSamples names the distributions whose 99th percentile is only their maximum.

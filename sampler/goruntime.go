@@ -7,9 +7,7 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// goRuntime reads runtime/metrics which, unlike ReadMemStats, stops nothing.
-type goRuntime struct{ samples []metrics.Sample }
-
+// These are positions in goRuntime.samples.
 const (
 	goObjects = iota
 	goLive
@@ -21,8 +19,13 @@ const (
 	goCycles
 	goGC
 	goIdleGC
+	// goMutexWait comes last so that it can be left out. The runtime adds it up
+	// over all of its threads.
 	goMutexWait
 )
+
+// goRuntime reads runtime/metrics which, unlike ReadMemStats, stops nothing.
+type goRuntime struct{ samples []metrics.Sample }
 
 func newGoRuntime() *goRuntime {
 	return &goRuntime{[]metrics.Sample{
@@ -40,33 +43,52 @@ func newGoRuntime() *goRuntime {
 	}}
 }
 
-// append adds the runtime's figures. anon is the process's resident anonymous
-// memory, or negative if that is not known.
-func (g *goRuntime) append(dst profile.Values, anon int64) profile.Values {
-	metrics.Read(g.samples)
-	var v [goMutexWait + 1]int64
-	for i := range g.samples {
-		switch value := g.samples[i].Value; value.Kind() {
-		case metrics.KindUint64:
-			v[i] = int64(value.Uint64())
-		case metrics.KindFloat64:
-			v[i] = int64(value.Float64() * 1e9)
-		default:
-			return dst // a later Go has dropped a metric
-		}
+// append adds the runtime's figures, and returns the memory that it holds. In a
+// crowded process it leaves the time on mutexes to appendMutexWait.
+func (g *goRuntime) append(dst profile.Values, crowded bool) (_ profile.Values, held int64) {
+	samples := g.samples
+	if crowded {
+		samples = samples[:goMutexWait]
 	}
-	held := v[goMapped] - v[goReleased]
+	var v [goMutexWait + 1]int64
+	if !readMetrics(samples, v[:]) {
+		return dst, 0
+	}
+	held = v[goMapped] - v[goReleased]
 	dst.Add(series.Heap, v[goObjects])
 	dst.Add(series.LiveHeap, v[goLive]+v[goStacks])
 	dst.Add(series.GoMemory, held)
-	if anon >= 0 {
-		// A lower bound: pages that Go holds but never touched are not resident.
-		dst.Add(series.Native, max(anon-held, 0))
-	}
 	dst.Add(series.Goroutines, v[goGoroutines])
 	dst.Add(series.Allocated, v[goAllocated])
 	dst.Add(series.GCCycles, v[goCycles])
 	dst.Add(series.GCCPU, v[goGC]-v[goIdleGC])
-	dst.Add(series.MutexWait, v[goMutexWait])
+	if !crowded {
+		dst.Add(series.MutexWait, v[goMutexWait])
+	}
+	return dst, held
+}
+
+func (g *goRuntime) appendMutexWait(dst profile.Values) profile.Values {
+	var v [1]int64
+	if readMetrics(g.samples[goMutexWait:], v[:]) {
+		dst.Add(series.MutexWait, v[0])
+	}
 	return dst
+}
+
+// readMetrics puts the samples' values in dst, with seconds as nanoseconds. It
+// reports false if a later Go has dropped one of them.
+func readMetrics(samples []metrics.Sample, dst []int64) bool {
+	metrics.Read(samples)
+	for i := range samples {
+		switch value := samples[i].Value; value.Kind() {
+		case metrics.KindUint64:
+			dst[i] = int64(value.Uint64())
+		case metrics.KindFloat64:
+			dst[i] = int64(value.Float64() * 1e9)
+		default:
+			return false
+		}
+	}
+	return true
 }

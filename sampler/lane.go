@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -8,103 +9,123 @@ import (
 	"github.com/scope/scope/internal/system/cputime"
 )
 
-// A lane is a goroutine that reads when the fast lane wakes it.
+// A lane is a goroutine that reads once as it starts, and then whenever it is woken.
 type lane struct {
-	name  string
-	every time.Duration
-	// spacing is the least time between reads, however it is hurried.
-	spacing time.Duration
-	// duty, if set, spaces reads so that they take at most that share of the time.
-	duty float64
+	name string
 	read func()
-	// last is whether it reads once more at Stop, as counters need.
-	last bool
-	// atEdges is whether an edge in another process wakes it at once.
+	// every is the time between two reads. Edges hurry the lane, which makes that shorter.
+	every time.Duration
+	// spacing is the least time between two reads when it is hurried.
+	spacing time.Duration
+	// budget, if set, makes it skip reads that would cost too much.
+	budget *budget
+	// atEdges says that an edge wakes it at once, and not at the next tick.
 	atEdges bool
+	// last says that it reads once more at Stop, as counters need.
+	last bool
 	// close, if set, runs on the lane's goroutine after its last read.
 	close func()
+	// quit, if set, ends the lane before Stop when it is closed.
+	quit chan struct{}
+
+	// done is closed when the lane has ended.
+	done <-chan struct{}
 
 	wake    chan struct{}
-	done    <-chan struct{}
-	due     time.Duration // belongs to the fast lane
-	rest    time.Time     // it may not read before then
+	wokenAt time.Duration // on the fast lane's clock, which alone uses it
 	reading atomic.Bool
 }
 
-// startLane starts l. The channel is closed after its first read.
+// startLane starts a lane that Stop waits for. The channel is closed after its first read.
 func (s *Sampler) startLane(l *lane) <-chan struct{} {
-	l.wake = make(chan struct{}, 1)
-	first := make(chan struct{})
-	s.mu.Lock()
-	s.lanes = append(s.lanes, l)
-	s.mu.Unlock()
-	l.done = s.spawn(l.name, func() {
-		if l.close != nil {
-			defer l.close()
-		}
-		l.run()
-		close(first)
-		for {
-			select {
-			case <-l.wake:
-				if !time.Now().Before(l.rest) && guard.Open(s.stop) {
-					l.run()
-				}
-			case <-s.stop:
-				if l.last {
-					l.run()
-				}
-				return
-			}
-		}
-	})
+	firstRead := make(chan struct{})
+	s.addLane(l)
+	l.done = s.spawn(l.name, func() { s.serve(l, firstRead) })
 	if l.done == nil {
-		close(first)
-		l.done = first
+		// The sampler has stopped already.
+		close(firstRead)
+		l.done = firstRead
 	}
-	return first
+	return firstRead
 }
 
-func (l *lane) run() {
-	start := time.Now()
+// addLane has the fast lane wake l from now on.
+func (s *Sampler) addLane(l *lane) {
+	l.wake = make(chan struct{}, 1)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lanes = append(s.lanes, l)
+}
+
+func (s *Sampler) removeLane(l *lane) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lanes = slices.DeleteFunc(s.lanes, func(other *lane) bool { return other == l })
+}
+
+// serve is the life of a lane's goroutine.
+func (s *Sampler) serve(l *lane, firstRead chan<- struct{}) {
+	if l.close != nil {
+		defer l.close()
+	}
+	s.readLane(l)
+	close(firstRead)
+	for {
+		select {
+		case <-l.wake:
+			affordable := l.budget == nil || l.budget.allows(time.Now())
+			if affordable && !guard.Closed(s.stop) {
+				s.readLane(l)
+			}
+		case <-l.quit:
+			return
+		case <-s.stop:
+			if l.last {
+				s.readLane(l)
+			}
+			return
+		}
+	}
+}
+
+// readLane reads once, and charges that to the lane's budget.
+func (s *Sampler) readLane(l *lane) {
 	l.reading.Store(true)
 	defer l.reading.Store(false)
-	if l.duty == 0 {
+	if l.budget == nil {
 		l.read()
 		return
 	}
-	// On a busy machine a read also waits for a core, which costs no one anything.
+	start := time.Now()
 	var meter cputime.Meter
 	meter.Run(l.read)
-	took := time.Since(start)
+	cost := time.Since(start)
+	// On a busy machine a read also waits for a core, which costs no one anything.
 	if ns, ok := meter.Total(); ok {
-		took = min(took, time.Duration(ns))
+		cost = min(cost, time.Duration(ns))
 	}
-	// Unused time is saved up, to a point; and a read may have been slow by chance.
-	const saved, longestRest = 10 * time.Second, time.Minute
-	if earliest := start.Add(-saved); l.rest.Before(earliest) {
-		l.rest = earliest
+	rest := l.budget.spend(start, cost, s.crowded.Load() || s.treeCrowded.Load())
+	if rest > l.budget.noteAfter && l.budget.note != "" && !guard.Closed(s.stop) {
+		s.note(l.budget.note)
 	}
-	l.rest = l.rest.Add(min(time.Duration(float64(took)/l.duty), longestRest))
 }
 
+// wakeLanes wakes those that are due at now, or with hurry all that can be hurried.
 func (s *Sampler) wakeLanes(now time.Duration, hurry bool) {
-	early := period(s.cfg.FastHz) / 2 // ticks jitter
+	// Ticks jitter, so a lane that is due within half a tick is woken by this one.
+	early := period(s.cfg.FastHz) / 2
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, l := range s.lanes {
-		if l.due == 0 {
-			l.due = l.every
+		slept := now - l.wokenAt
+		if slept+early >= l.every || (hurry && slept >= l.spacing) {
+			l.wokenAt = now
+			l.nudge()
 		}
-		if now+early < l.due && (!hurry || now < l.due-l.every+l.spacing) {
-			continue
-		}
-		l.due = now + l.every
-		l.nudge()
 	}
 }
 
-func (s *Sampler) wakeSlow() {
+func (s *Sampler) wakeAtEdge() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, l := range s.lanes {
@@ -114,19 +135,28 @@ func (s *Sampler) wakeSlow() {
 	}
 }
 
+// nudge wakes the lane without waiting for it.
 func (l *lane) nudge() {
 	select {
 	case l.wake <- struct{}{}:
-	default: // it is still busy with the read before
+	default: // It has not yet taken the wake before.
 	}
 }
 
+// noteHungLanes follows the wait at Stop.
 func (s *Sampler) noteHungLanes() {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, l := range s.lanes {
-		if l.reading.Load() {
-			s.note(l.name + " had not returned when the run ended; its later readings are absent")
+	lanes := slices.Clone(s.lanes)
+	s.mu.Unlock()
+	for _, l := range lanes {
+		// Stop has not waited for a gauge's lane, so only its call can tell.
+		if isGauge := l.quit != nil; !isGauge && l.reading.Load() {
+			s.noteHung(l)
 		}
 	}
+	s.gauges.noteUnfinished()
+}
+
+func (s *Sampler) noteHung(l *lane) {
+	s.note(l.name + " had not returned when the run ended; its later readings are absent")
 }

@@ -3,130 +3,91 @@ package sampler
 import (
 	"os"
 	"path/filepath"
-	"reflect"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/scope/scope/internal/series"
-	"github.com/scope/scope/internal/system/cgroup"
 	"github.com/scope/scope/internal/system/procfs"
 	"github.com/scope/scope/profile"
 )
 
-const maxDisks = 32
-
 // machineReader reads what the process shares with others: its cgroups, the
-// processors, swap, disks and the network.
+// processors, memory and swap, disks and the network.
 type machineReader struct {
 	s      *Sampler
 	reader procfs.Reader
-	files  []*procfs.File
+	// A file that does not exist here is nil.
+	stat, meminfo, vmstat, loadavg *procfs.File
+	rapl                           *procfs.RAPL
 
-	stat, meminfo, vmstat, loadavg, diskstats, netdev *procfs.File
-	pressure                                          map[string]*procfs.File
-	disks, interfaces                                 []string
-
-	rapl            *procfs.RAPL
-	chains          cgroup.Chains
-	limits          cgroup.Limits
-	since, limitsAt time.Time
-	counters        cgroup.Counters
-	affinity        unix.CPUSet
-	others          int64 // CPU time of other processes
-	othersRaw       int64
-	started         bool
+	cgroups *cgroupReader
+	cpus    cpuTimes
+	disks   diskReader
+	network networkReader
 }
 
-func newMachineReader(s *Sampler) *machineReader {
+// openMachine finds out what can be read here, and leaves a note for each thing
+// that cannot. It returns nil if descriptors ran out meanwhile, since a file
+// that did not open then may well exist.
+func openMachine(s *Sampler) *machineReader {
+	shortages := procfs.Shortages()
 	root := s.cfg.Root
-	m := &machineReader{s: s, since: time.Now(), chains: cgroup.Locate(root, s.pid), pressure: map[string]*procfs.File{}}
-	m.stat = m.hold("other processes' CPU time", filepath.Join(root, "proc/stat"))
-	m.meminfo = m.hold("the machine's memory", filepath.Join(root, "proc/meminfo"))
-	m.vmstat = m.hold("swapping", filepath.Join(root, "proc/vmstat"))
-	m.loadavg = m.hold("the load average", filepath.Join(root, "proc/loadavg"))
-	m.diskstats = m.hold("the disks' traffic", filepath.Join(root, "proc/diskstats"))
-	m.netdev = m.hold("network traffic", filepath.Join(s.procDir(), "net/dev"))
-	for name, resource := range map[string]string{series.CPUPressure: "cpu", series.MemoryPressure: "memory", series.IOPressure: "io"} {
-		m.pressure[name] = m.holdPressure(resource)
+	m := &machineReader{s: s}
+	var notes []string
+	m.cgroups, notes = openCgroups(s)
+
+	hold := func(what, path string) *procfs.File {
+		f := procfs.Hold(filepath.Join(root, path))
+		if _, err := m.reader.Read(f); err != nil {
+			notes = append(notes, what+" is not measured: "+err.Error())
+			f.Close()
+			return nil
+		}
+		return f
 	}
-	m.disks, m.interfaces = procfs.PhysicalDisks(root), procfs.PhysicalInterfaces(root)
-	if len(m.disks) > maxDisks {
-		m.disks = m.disks[:maxDisks]
-		s.note("disks lists only the first 32")
+	m.stat = hold("other processes' CPU time", "proc/stat")
+	m.meminfo = hold("the machine's memory", "proc/meminfo")
+	m.vmstat = hold("swapping", "proc/vmstat")
+	m.loadavg = hold("the load average", "proc/loadavg")
+	m.disks = newDiskReader(root, hold("the disks' traffic", "proc/diskstats"))
+	m.network = newNetworkReader(root, s.procDir())
+	if _, err := m.reader.Read(m.network.netdev); err != nil {
+		notes = append(notes, "network traffic is not measured: "+s.reason(err))
 	}
-	var err error
-	if m.rapl, err = procfs.OpenRAPL(root); err != nil {
-		s.note("CPU energy is not measured: " + err.Error())
+	rapl, err := procfs.OpenRAPL(root)
+	if err != nil {
+		notes = append(notes, "CPU energy is not measured: "+err.Error())
 	}
-	if len(m.chains.Memory.Dirs) == 0 && len(m.chains.CPU.Dirs) == 0 {
-		s.note("no cgroup is visible, so a container's limits and throttling are not measured")
+	m.rapl = rapl
+
+	if procfs.Shortages() != shortages {
+		m.close()
+		return nil
+	}
+	for _, note := range notes {
+		s.note(note)
 	}
 	return m
 }
 
-func (m *machineReader) hold(what, path string) *procfs.File {
-	f := procfs.Hold(path)
-	if _, err := m.reader.Read(f); err != nil {
-		m.s.note(what + " is not measured: " + err.Error())
-		f.Close()
-	}
-	m.files = append(m.files, f)
-	return f
-}
-
-// holdPressure prefers the cgroup's own figures, which leave neighbours out.
-func (m *machineReader) holdPressure(resource string) *procfs.File {
-	paths := []string{filepath.Join(m.s.cfg.Root, "proc/pressure", resource)}
-	if dirs := m.chains.Unified.Dirs; len(dirs) > 0 {
-		paths = slices.Insert(paths, 0, filepath.Join(dirs[0], resource+".pressure"))
-	}
-	for _, path := range paths {
-		f := procfs.Hold(path)
-		if _, ok := procfs.ParsePressure(m.read(f)); ok {
-			m.files = append(m.files, f)
-			return f
-		}
-		f.Close()
-	}
-	m.s.note("pressure is not measured: this kernel has no PSI, or was booted without psi=1")
-	return nil
-}
-
 func (m *machineReader) close() {
-	m.counters.Close()
+	m.cgroups.close()
 	if m.rapl != nil {
 		m.rapl.Close()
 	}
-	for _, f := range m.files {
+	for _, f := range []*procfs.File{m.stat, m.meminfo, m.vmstat, m.loadavg, m.disks.diskstats, m.network.netdev} {
 		f.Close()
 	}
 }
 
-// read gives nothing for a file that is missing, which the parsers take as absent.
-func (m *machineReader) read(f *procfs.File) []byte {
-	if !f.Held() {
-		return nil
-	}
-	data, _ := m.reader.Read(f)
-	return data
-}
-
-// append adds the machine's readings. ours is the tree's CPU time so far.
-func (m *machineReader) append(dst profile.Values, ours int64) profile.Values {
-	m.refreshLimits()
-	first := len(dst)
-	dst = m.counters.Append(dst)
-	_, hasRefaults := dst[first:].Get(series.Refaulted)
-	dst = m.appendCPUs(dst, ours)
-	dst = m.appendMemory(dst, !hasRefaults)
-	for _, name := range []string{series.CPUPressure, series.MemoryPressure, series.IOPressure} {
-		if ns, ok := procfs.ParsePressure(m.read(m.pressure[name])); ok {
-			dst.Add(name, ns)
-		}
-	}
-	if load, ok := procfs.ParseLoad(m.read(m.loadavg)); ok {
+// append adds the machine's readings, and keeps the host's limits up to date.
+// ours is the tree's CPU time so far.
+func (m *machineReader) append(dst profile.Values, cores *allowedCores, ours int64) profile.Values {
+	dst = m.cpus.append(dst, m.reader.Bytes(m.stat), &cores.mask, ours)
+	dst = m.cgroups.append(dst, func() []byte { return m.reader.Bytes(m.vmstat) })
+	dst, totalMemory := m.appendMemory(dst)
+	if load, ok := procfs.ParseLoad(m.reader.Bytes(m.loadavg)); ok {
 		dst = append(dst, profile.Value{Name: series.Load1, V: load})
 	}
 	if m.rapl != nil {
@@ -134,105 +95,85 @@ func (m *machineReader) append(dst profile.Values, ours int64) profile.Values {
 			dst = append(dst, profile.Value{Name: series.Energy, V: joules})
 		}
 	}
-	return m.appendNetwork(dst)
+	m.s.updateHost(func(host *profile.Host) {
+		// Memory and processors can be added to a running machine.
+		if totalMemory > 0 {
+			host.MemoryTotalBytes = &totalMemory
+		}
+		if n := int64(m.cpus.count); n > 0 && (host.CPUCount == nil || n > *host.CPUCount) {
+			host.CPUCount = &n
+		}
+		applyLimits(host, cores.usual(), m.cgroups.limits)
+	})
+	return m.network.append(dst, &m.reader)
 }
 
-func (m *machineReader) refreshLimits() {
-	first := m.limitsAt.IsZero()
-	// A launcher often moves a new process to another cgroup before it starts its work.
-	young := m.s.isNew && time.Since(m.since) < 2*time.Second
-	if !first && ((!young && time.Since(m.limitsAt) < limitsEvery) || !m.s.running()) {
-		return
-	}
-	if chains := cgroup.Locate(m.s.cfg.Root, m.s.pid); !first && m.s.running() && !reflect.DeepEqual(chains, m.chains) {
-		m.chains, first = chains, true
-	}
-	m.limitsAt = time.Now()
-	if limits := m.chains.Limits(); first || !reflect.DeepEqual(limits, m.limits) {
-		m.limits = limits
-		m.counters.Open(m.chains, limits)
-	}
-	if cpus := affinity(m.s.pid); cpus != m.affinity {
-		m.affinity, m.started = cpus, false
-	}
-}
-
-func (m *machineReader) appendCPUs(dst profile.Values, ours int64) profile.Values {
-	busy, stolen, ok := procfs.ParseCPUs(m.read(m.stat), m.affinity.IsSet)
-	if !ok {
-		return dst
-	}
-	// Both terms come in 10 ms steps, so their difference jitters. A small fall
-	// is remembered and set against the next rise.
-	const jitter = int64(50 * time.Millisecond)
-	raw := busy - ours
-	if !m.started {
-		m.started, m.othersRaw = true, raw
-	}
-	m.others += max(raw-m.othersRaw, 0)
-	m.othersRaw = min(max(m.othersRaw, raw), raw+jitter)
-	dst.Add(series.OtherCPU, m.others)
-	dst.Add(series.StolenCPU, stolen)
-	return dst
-}
-
-func (m *machineReader) appendMemory(dst profile.Values, refaults bool) profile.Values {
-	meminfo := m.read(m.meminfo)
+// appendMemory also returns the machine's memory, or 0 if that is not known.
+func (m *machineReader) appendMemory(dst profile.Values) (_ profile.Values, total int64) {
+	meminfo := m.reader.Bytes(m.meminfo)
+	total, _ = procfs.Keyed(meminfo, "MemTotal:")
 	if n, ok := procfs.Keyed(meminfo, "MemAvailable:"); ok {
 		dst.Add(series.Available, n)
 	}
-	swap, hasSwap := procfs.Keyed(meminfo, "SwapTotal:")
-	if free, ok := procfs.Keyed(meminfo, "SwapFree:"); ok && hasSwap {
+	swap, hasTotal := procfs.Keyed(meminfo, "SwapTotal:")
+	free, hasFree := procfs.Keyed(meminfo, "SwapFree:")
+	if hasTotal && hasFree {
 		dst.Add(series.SwapUsed, swap-free)
 	}
-	if swap == 0 && !refaults {
-		return dst // vmstat is the dearest file here
+	if swap == 0 {
+		return dst, total // vmstat is the dearest file here.
 	}
-	vmstat := m.read(m.vmstat)
-	if in, ok := procfs.Keyed(vmstat, "pswpin"); ok {
-		out, _ := procfs.Keyed(vmstat, "pswpout")
-		dst.Add(series.SwapIn, in*int64(os.Getpagesize()))
-		dst.Add(series.SwapOut, out*int64(os.Getpagesize()))
+	vmstat := m.reader.Bytes(m.vmstat)
+	pagesIn, hasIn := procfs.Keyed(vmstat, "pswpin")
+	pagesOut, hasOut := procfs.Keyed(vmstat, "pswpout")
+	if hasIn && hasOut {
+		dst.Add(series.SwapIn, pagesIn*int64(os.Getpagesize()))
+		dst.Add(series.SwapOut, pagesOut*int64(os.Getpagesize()))
 	}
-	if n, ok := cgroup.Refaulted(vmstat, ""); ok && refaults {
-		dst.Add(series.Refaulted, n)
-	}
-	return dst
+	return dst, total
 }
 
-func (m *machineReader) appendNetwork(dst profile.Values) profile.Values {
-	type traffic struct {
-		received, sent int64
-		seen           bool
-	}
-	var physical, all traffic
-	procfs.ParseNetDev(m.read(m.netdev), func(name []byte, received, sent int64) {
-		if string(name) != "lo" {
-			all = traffic{all.received + received, all.sent + sent, true}
-		}
-		if slices.Contains(m.interfaces, string(name)) {
-			physical = traffic{physical.received + received, physical.sent + sent, true}
-		}
-	})
-	if physical.seen {
-		all = physical
-	}
-	if all.seen {
-		dst.Add(series.Received, all.received)
-		dst.Add(series.Sent, all.sent)
-	}
-	return dst
+// cpuTimes follows what else ran on the tree's cores. It keeps each core's
+// counters apart, so a core that joins the mask brings none of its past.
+type cpuTimes struct {
+	count        int // of the machine's cores, at the last reading
+	busy, stolen procfs.Counter[int]
+	lastMask     unix.CPUSet
+	// others is other processes' CPU time so far. It follows the rises of the
+	// cores' busy time less the tree's, which stood at othersBase.
+	others, othersBase int64
+	started            bool
 }
 
-func (m *machineReader) sampleDisks() {
-	from := time.Now()
-	procfs.ParseDiskstats(m.read(m.diskstats), func(name []byte, t procfs.DiskTraffic) {
-		if slices.Contains(m.disks, string(name)) && t.Read+t.Written > 0 {
-			m.s.sink.Sample(series.DiskPrefix+string(name), from, profile.Values{
-				{Name: series.Read, V: float64(t.Read)},
-				{Name: series.Written, V: float64(t.Written)},
-				{Name: series.DiskBusy, V: float64(t.Busy)},
-			})
+// append takes /proc/stat, the tree's cores, and its CPU time so far.
+func (c *cpuTimes) append(dst profile.Values, stat []byte, mask *unix.CPUSet, ours int64) profile.Values {
+	c.count = 0
+	procfs.ParseCPUs(stat, func(cpu int, times procfs.CPUTimes) {
+		c.count++
+		if mask.IsSet(cpu) {
+			c.busy.Add(cpu, times.Busy)
+			c.stolen.Add(cpu, times.Stolen)
 		}
 	})
+	stolen, _ := c.stolen.Total()
+	busy, ok := c.busy.Total()
+	if !ok {
+		return dst
+	}
+	notOurs := busy - ours
+	// When the mask has changed, the tree also ran on cores that were not added up.
+	if !c.started || *mask != c.lastMask {
+		c.started = true
+		c.lastMask = *mask
+		c.othersBase = notOurs
+	}
+	c.others += max(notOurs-c.othersBase, 0)
+	// Both terms come in steps of 10 ms, so their difference jitters. A small
+	// fall is remembered, and set against the next rise.
+	const jitter = int64(50 * time.Millisecond)
+	c.othersBase = min(max(c.othersBase, notOurs), notOurs+jitter)
+
+	dst.Add(series.OtherCPU, c.others)
+	dst.Add(series.StolenCPU, stolen)
+	return dst
 }

@@ -1,7 +1,6 @@
 package sampler
 
 import (
-	"math"
 	"sync"
 	"time"
 
@@ -10,44 +9,104 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// pace is the fast lane.
-//
-// While Go code is idle, as when an engine works in C, a Go timer wakes about
-// five threads for each tick and a timerfd one, which halves what scope costs.
-// While Go code is busy, only a Go timer is on time. So it takes the timerfd
-// once ticks have been punctual for a while, and leaves it at the first late one.
+// The fast lane has two ways to keep time. While Go code is idle, as when an
+// engine works in C, a Go timer wakes about five threads for each tick. A kernel
+// timer wakes one, which halves what scope costs. But while Go code is busy, only
+// a Go timer is on time. So the lane takes the kernel's timer once its ticks have
+// been punctual for a while, which is called calm, and leaves it at the first late one.
+
+const fastLaneName = "the sampler's fast lane"
+
+const (
+	// Each time that the kernel's timer fails quickly, the next try needs twice the calm.
+	firstCalm   = time.Second
+	longestCalm = time.Minute
+	// goodSpell is how long the kernel's timer must have served for that to start over.
+	goodSpell = 10 * time.Second
+	// A tick that is later than this ends the calm, or the use of the kernel's timer.
+	lateByGo     = 5 * time.Millisecond
+	lateByKernel = 8 * time.Millisecond
+	// watchEvery is how often a Go timer checks that the kernel's is being heard.
+	watchEvery = 250 * time.Millisecond
+	// never is a calm that is never reached.
+	never = time.Duration(1<<63 - 1)
+)
+
+// Edges hurry the slow lanes and the recording, so that their intervals end near
+// the edges. They may do so once in hurrySpacing, after a first hurryBurst times.
+const (
+	hurrySpacing = 250 * time.Millisecond
+	hurryBurst   = 20
+)
+
+// A pacer is the state of the fast lane. Its times are since start.
+type pacer struct {
+	s     *Sampler
+	start time.Time
+	every time.Duration
+	// read is readTick, bound once so that a tick allocates nothing.
+	read func(profile.Values) profile.Values
+
+	now     time.Duration // of the last tick
+	peakDue time.Duration
+	// hurriedUntil is when the hurrying so far will have been paid for.
+	hurriedUntil time.Duration
+	// rss is resident memory at the last tick, and flushedRSS at the last early flush.
+	rss, flushedRSS float64
+}
+
+// pace runs the fast lane until Stop.
 func (s *Sampler) pace() {
-	const firstCalm, longestCalm = time.Second, time.Minute
 	p := &pacer{s: s, start: time.Now(), every: period(s.cfg.FastHz)}
 	p.read = p.readTick
-	if s.cfg.Outside && paceByKernel(p.every, s.stop, func() bool { p.run(); return true }) {
-		return
+	if s.cfg.Outside {
+		// Only scope's own code runs in this process, and that is never busy for long.
+		began := paceByKernel(p.every, s.stop, func() bool {
+			p.run()
+			return true
+		})
+		if began {
+			return
+		}
 	}
 	calm := firstCalm
-	if p.start == p.start.Round(0) { //nolint:staticcheck // only the times of testing/synctest have no monotonic reading
-		calm = math.MaxInt64
+	if isFakeClock(p.start) {
+		calm = never
 	}
 	for p.byTicker(calm) {
-		began := p.now
-		if !p.byKernel() {
-			calm = math.MaxInt64
-		} else if calm = min(2*calm, longestCalm); p.now-began > 10*firstCalm {
+		switchedAt := p.now
+		began := p.byKernel()
+		switch {
+		case !began:
+			calm = never
+		case p.now-switchedAt > goodSpell:
 			calm = firstCalm
+		default:
+			calm = min(2*calm, longestCalm)
 		}
 	}
 }
 
-// byTicker ticks until it has been punctual for calm, and reports false at Stop.
+// isFakeClock reports whether now comes from testing/synctest, whose clock the
+// kernel's timer does not follow. Only its times have no monotonic reading.
+func isFakeClock(now time.Time) bool {
+	return now == now.Round(0) //nolint:staticcheck // Equal would ignore the monotonic reading.
+}
+
+// byTicker ticks until it has been punctual for calm. It reports false at Stop.
 func (p *pacer) byTicker(calm time.Duration) bool {
 	ticker := time.NewTicker(p.every)
 	defer ticker.Stop()
-	for since := p.now; guard.Open(p.s.stop); {
+	punctualSince := p.now
+	for !guard.Closed(p.s.stop) {
 		select {
 		case <-p.s.stop:
 		case <-ticker.C:
-			if p.run() > 5*time.Millisecond {
-				since = p.now
-			} else if p.now-since >= calm {
+			late := p.run()
+			if late > lateByGo {
+				punctualSince = p.now
+			}
+			if p.now-punctualSince >= calm {
 				return true
 			}
 		}
@@ -55,30 +114,36 @@ func (p *pacer) byTicker(calm time.Duration) bool {
 	return false
 }
 
-// byKernel ticks until it falls behind, and reports false if it cannot begin. A
-// saturated runtime can leave a descriptor's reader waiting for seconds, so that
-// is another goroutine, which this one watches with a slow Go timer.
-func (p *pacer) byKernel() bool {
-	const watchEvery, tooLate = 250 * time.Millisecond, 8 * time.Millisecond
-	var mu sync.Mutex // guards p and left
-	var left, began bool
-	done := guard.Go("the sampler's fast lane", p.s.note, func() {
-		began = paceByKernel(p.every, p.s.stop, func() bool {
-			mu.Lock()
-			defer mu.Unlock()
-			return !left && p.run() < tooLate
-		})
-	})
-	for gone := false; !gone; {
-		if guard.Wait(max(watchEvery, p.every), done) {
-			return began
-		}
+// byKernel ticks until it falls behind. It reports false if it cannot begin.
+//
+// A saturated runtime can leave a descriptor's reader waiting for seconds. So the
+// reader is another goroutine, which this one watches with a slow Go timer.
+func (p *pacer) byKernel() (began bool) {
+	var mu sync.Mutex // guards p and givenUp
+	var givenUp bool
+	tick := func() (goOn bool) {
 		mu.Lock()
-		left = time.Since(p.start)-p.now-p.every > tooLate
-		gone = left
-		mu.Unlock()
+		defer mu.Unlock()
+		if givenUp {
+			return false
+		}
+		return p.run() < lateByKernel
 	}
-	return true
+	giveUpIfLate := func() bool {
+		mu.Lock()
+		defer mu.Unlock()
+		givenUp = time.Since(p.start)-p.now-p.every > lateByKernel
+		return givenUp
+	}
+
+	var readerBegan bool
+	done := guard.Go(fastLaneName, p.s.note, func() { readerBegan = paceByKernel(p.every, p.s.stop, tick) })
+	for !guard.Wait(max(watchEvery, p.every), done) {
+		if giveUpIfLate() {
+			return true
+		}
+	}
+	return readerBegan
 }
 
 // run ticks, and returns by how much the time since the last tick was over a period.
@@ -88,49 +153,35 @@ func (p *pacer) run() (late time.Duration) {
 	return p.now - last - p.every
 }
 
-type pacer struct {
-	s          *Sampler
-	read       func(profile.Values) profile.Values
-	start      time.Time
-	every      time.Duration
-	now        time.Duration
-	peakDue    time.Duration
-	hurried    time.Duration // how far ahead of its budget hurrying has run
-	flushedRSS float64
-	grew       bool
-}
-
-// Phase edges hurry the slow lanes and the recording, so that their intervals
-// end near the edges. This is the budget for that.
-const (
-	hurrySpacing = 250 * time.Millisecond
-	hurryBurst   = 20 * hurrySpacing
-)
-
 func (p *pacer) tick() {
 	p.now = time.Since(p.start)
 	edged := p.s.sink.Tick(p.read)
-	hurry := (p.s.soon.Swap(false) || edged) && p.hurried-p.now < hurryBurst
+	asked := p.s.soon.Swap(false)
+
+	hurry := (edged || asked) && p.hurriedUntil-p.now < hurryBurst*hurrySpacing
 	if hurry {
-		p.hurried = max(p.hurried, p.now) + hurrySpacing
+		p.hurriedUntil = max(p.hurriedUntil, p.now) + hurrySpacing
 	}
 	p.s.wakeLanes(p.now, hurry)
-	if (hurry || p.grew) && p.s.cfg.Flush != nil {
+
+	// A process that climbs toward an OOM kill must get its peak to the disk in time.
+	grew := p.rss > p.flushedRSS*1.02+4<<20
+	if grew {
+		p.flushedRSS = p.rss
+	}
+	if (hurry || grew) && p.s.cfg.Flush != nil {
 		p.s.cfg.Flush()
 	}
 }
 
 func (p *pacer) readTick(dst profile.Values) profile.Values {
-	peak := p.now >= p.peakDue
-	if peak {
+	when := plainTick
+	if p.now >= p.peakDue {
+		when = peakTick
 		p.peakDue = p.now + period(p.s.cfg.SlowHz) - p.every/2
 	}
 	first := len(dst)
-	dst = p.s.readFast(dst, peak, true)
-	// A process that climbs toward an OOM kill must get its peak to the disk.
-	rss, _ := dst[first:].Get(series.RSS)
-	if p.grew = rss > p.flushedRSS*1.02+4<<20; p.grew {
-		p.flushedRSS = rss
-	}
+	dst = p.s.readFast(dst, when)
+	p.rss, _ = dst[first:].Get(series.RSS)
 	return dst
 }

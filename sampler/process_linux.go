@@ -1,168 +1,203 @@
 package sampler
 
 import (
-	"cmp"
+	"errors"
 	"path/filepath"
-	"slices"
 	"strconv"
-	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/scope/scope/internal/series"
-	"github.com/scope/scope/internal/system/cputime"
 	"github.com/scope/scope/internal/system/highwater"
 	"github.com/scope/scope/internal/system/procfs"
 	"github.com/scope/scope/profile"
 )
 
+// maxUncrowded is how many threads and children a process may have before it is
+// crowded. The kernel spends about 0.2 µs on each, whenever it is asked for the
+// process's CPU time or whether it has children.
+const maxUncrowded = 128
+
 // processReader is the fast lane's source. Nothing that it reads can block.
 type processReader struct {
+	s           *Sampler
 	reader      procfs.Reader
-	statm       *procfs.File
+	statm, task *procfs.File
 	mark        *highwater.Watch
-	stat        *procfs.File // of another process; nil for this one
-	pid         int
-	children    childMemory
-	hadChildren bool
+	counters    *counterReader
+	children    childWatch
+
+	hadChildren bool // at the last reading
+	hadHugetlb  bool // at any reading
+	// peak is the most resident memory that the main process is known to have had.
+	peak atomic.Int64
 }
 
-func (s *Sampler) procDir() string { return filepath.Join(s.cfg.Root, "proc", strconv.Itoa(s.pid)) }
+func (s *Sampler) procDir() string { return s.procDirOf(s.pid) }
+
+func (s *Sampler) procDirOf(pid int) string {
+	return filepath.Join(s.cfg.Root, "proc", strconv.Itoa(pid))
+}
+
+// running reports whether the main process has not exited.
+func (s *Sampler) running() bool { return !s.cfg.Outside || s.isRunning(s.pid) }
+
+func (s *Sampler) isRunning(pid int) bool {
+	var reader procfs.Reader
+	data, err := reader.Read(procfs.At(filepath.Join(s.procDirOf(pid), "statm")))
+	if err != nil {
+		return !procfs.IsGone(err)
+	}
+	size, _ := procfs.Column(data, 0)
+	return size > 0
+}
 
 func newProcessReader(s *Sampler) *processReader {
 	dir := s.procDir()
 	p := &processReader{
-		reader: procfs.Reader{Quick: true},
-		statm:  procfs.Hold(filepath.Join(dir, "statm")),
-		mark:   highwater.Open(dir),
+		s:        s,
+		reader:   procfs.Reader{Quick: true},
+		statm:    procfs.Hold(filepath.Join(dir, "statm")),
+		task:     procfs.Hold(filepath.Join(dir, "task")),
+		mark:     highwater.Open(dir),
+		counters: newCounterReader(s),
 	}
-	if s.cfg.Outside {
-		p.pid, p.stat = s.pid, procfs.Hold(filepath.Join(dir, "stat"))
-	}
-	if reading, err := p.mark.Read(); err != nil {
-		s.note("resident memory is not measured: " + err.Error())
-	} else if reading.Bound == 0 {
-		s.note("this kernel keeps no high-water mark, so memory peaks are sampled and can miss a spike")
-	}
+	p.checkMark()
 	if s.cfg.ExactPeaks {
 		if err := p.mark.ResetAtEachRead(); err != nil {
-			s.note("peaks below an earlier one are sampled, not exact: " + err.Error())
+			s.note("peaks below an earlier one are sampled, not exact: " + s.reason(err))
 		}
 	}
 	return p
 }
 
+// checkMark says at the start what will be missing from the memory figures.
+func (p *processReader) checkMark() {
+	s := p.s
+	reading, err := p.mark.Read()
+	switch {
+	case err == nil && reading.Bound == 0:
+		s.note("this kernel keeps no high-water mark, so memory peaks are sampled and can miss a spike")
+	case err == nil:
+	case procfs.IsShortage(err):
+		s.note(shortageNote)
+	case errors.Is(err, highwater.ErrNoMemory) && s.isNew && s.running():
+		// It is in the middle of exec, and will have memory by the next tick.
+	default:
+		s.note("resident memory is not measured: " + s.reason(err))
+	}
+}
+
 func (p *processReader) close() {
 	p.statm.Close()
-	p.stat.Close()
+	p.task.Close()
 	p.mark.Close()
+	p.counters.close()
 }
 
-func (p *processReader) appendCPU(dst profile.Values) profile.Values {
-	if p.stat != nil {
-		return p.appendOthersCPU(dst)
+// isCrowded counts the threads now, and takes the children as the last walk found them.
+func (p *processReader) isCrowded() bool {
+	threads, _ := procfs.CountThreads(p.task)
+	children := int64(len(*p.s.pids.Load()) - 1)
+	if p.s.cfg.Outside {
+		children = 0 // The kernel is never asked whether another process has any.
 	}
-	var u unix.Rusage
-	if unix.Getrusage(unix.RUSAGE_SELF, &u) != nil {
-		return dst
-	}
-	own := procfs.UsageOf(&u)
-	dst.Add(series.CPU, own.CPU)
-	dst.Add(series.SystemCPU, u.Stime.Nano())
-	if own.Minor == 0 {
-		return dst // every process has faulted: this kernel fills in the times only
-	}
-	dst.Add(series.MinorFaults, own.Minor)
-	dst.Add(series.MajorFaults, own.Major)
-	dst.Add(series.Read, own.Read)
-	dst.Add(series.Written, own.Written)
-	dst.Add(series.Sleeps, procfs.Wide(u.Nvcsw))
-	dst.Add(series.Preemptions, procfs.Wide(u.Nivcsw))
-	return dst
+	return threads+children > maxUncrowded
 }
 
-// zeroCounters are the others that a new process starts from.
-var zeroCounters = profile.Values{
-	{Name: series.SystemCPU}, {Name: series.MinorFaults}, {Name: series.MajorFaults},
-	{Name: series.ChildrenMinor}, {Name: series.ChildrenMajor}, {Name: series.TreeRead}, {Name: series.TreeWritten},
+func (p *processReader) appendCounters(dst profile.Values) profile.Values {
+	return p.counters.append(dst)
 }
 
-func (p *processReader) appendOthersCPU(dst profile.Values) profile.Values {
-	// The clock is finer, but goes by PID. The held file then shows that the PID was not reused.
-	cpu, fine := cputime.Process(p.pid)
-	data, _ := p.reader.Read(p.stat)
-	stat, ok := procfs.ParseStat(data)
-	if !ok {
-		return dst
-	}
-	if !fine {
-		cpu = stat.CPU
-	}
-	dst.Add(series.CPU, cpu)
-	dst.Add(series.SystemCPU, stat.System)
-	dst.Add(series.MinorFaults, stat.Minor)
-	dst.Add(series.MajorFaults, stat.Major)
-	return dst
-}
-
-// appendMemory adds resident memory and, with peak, what only the dearer
-// status file has. It returns the anonymous part, or -1.
-func (p *processReader) appendMemory(dst profile.Values, peak bool) (_ profile.Values, anon int64) {
-	var rss int64
-	if peak {
-		r, err := p.mark.Read()
+// appendMemory adds the tree's resident memory. It returns the main process's
+// anonymous memory, or unknownAnon.
+func (p *processReader) appendMemory(dst profile.Values, when occasion) (_ profile.Values, anon int64) {
+	var own procfs.Status
+	if when.readsPeak() {
+		reading, err := p.mark.Read()
 		if err != nil {
-			return dst, -1
+			return dst, unknownAnon
 		}
-		rss, anon = r.RSS, r.Anon
-		dst = appendStatus(dst, r)
+		own = reading.Status
+		dst = p.appendPeak(dst, reading)
 	} else {
-		data, _ := p.reader.Read(p.statm)
-		resident, file, ok := procfs.ParseStatm(data)
+		var ok bool
+		own, ok = p.readStatm()
 		if !ok {
-			return dst, -1
-		}
-		if rss, anon = resident, resident-file; file == 0 {
-			anon = -1 // a program's own code is file-backed: this kernel does not tell
+			return dst, unknownAnon
 		}
 	}
-	var children int64
-	if peak && p.stat == nil && !procfs.HasChildren() && !p.children.orphans.Load() {
-		dst = appendReaped(dst)
-	} else {
-		children = p.children.read(&p.reader)
-	}
-	dst.Add(series.RSS, rss+children)
+	raise(&p.peak, own.RSS)
+
+	dst, children := p.appendChildren(dst, when)
+	dst.Add(series.RSS, own.RSS+children)
 	if children > 0 {
 		dst.Add(series.ChildrenRSS, children)
 	}
-	if anon >= 0 {
-		dst.Add(series.File, rss-anon)
+	if own.Anon == procfs.Absent {
+		return dst, unknownAnon
 	}
-	return dst, anon
+	dst.Add(series.File, own.RSS-own.Anon)
+	return dst, own.Anon
 }
 
-func appendStatus(dst profile.Values, r highwater.Reading) profile.Values {
+// readStatm gets RSS and Anon at a fifth of the cost of the status file.
+func (p *processReader) readStatm() (procfs.Status, bool) {
+	resident, file, ok := procfs.ParseStatm(p.reader.Bytes(p.statm))
+	status := procfs.Status{RSS: resident, Anon: resident - file}
+	if file == 0 {
+		// A program's own code is file-backed, so this kernel does not tell the two apart.
+		status.Anon = procfs.Absent
+	}
+	return status, ok
+}
+
+// appendPeak adds what only the status file has.
+func (p *processReader) appendPeak(dst profile.Values, r highwater.Reading) profile.Values {
 	if r.Bound > 0 {
 		dst.Add(series.RSSReached, r.Reached)
 		dst.Add(series.RSSBound, r.Bound)
+		raise(&p.peak, r.Reached)
 	}
 	swap := max(r.Swap, 0)
 	dst.Add(series.Held, r.RSS+swap)
-	if r.Anon >= 0 {
+	if r.Anon != procfs.Absent {
 		dst.Add(series.AnonHeld, r.Anon+swap)
 	}
-	if r.Swap >= 0 {
+	if r.Swap != procfs.Absent {
 		dst.Add(series.Swap, r.Swap)
+	}
+	hugetlb := max(r.Hugetlb, 0) + p.children.hugetlb.Load()
+	p.hadHugetlb = p.hadHugetlb || hugetlb > 0
+	if p.hadHugetlb {
+		dst.Add(series.Hugetlb, hugetlb)
 	}
 	return dst
 }
 
-// appendReaped is for moments with no child alive. Between two of those, what
-// reaped children used is exactly what all children used.
-func appendReaped(dst profile.Values) profile.Values {
-	used := procfs.Reaped()
+// appendChildren returns the children's resident memory. It hurries the slow
+// lane when a first child has appeared, or a followed one has gone.
+func (p *processReader) appendChildren(dst profile.Values, when occasion) (_ profile.Values, rss int64) {
+	if mayAsk := !p.s.cfg.Outside && !p.s.crowded.Load(); mayAsk {
+		has := procfs.HasChildren()
+		if has && !p.hadChildren {
+			p.s.soon.Store(true)
+		}
+		p.hadChildren = has
+		if !has && when.readsPeak() && !p.children.hasStrays.Load() {
+			return appendReaped(dst, p.children.strayUsage()), 0
+		}
+	}
+	rss, someGone := p.children.read(&p.reader, when)
+	if someGone {
+		p.s.soon.Store(true)
+	}
+	return dst, rss
+}
+
+// appendReaped is for moments with no descendant alive. Between two of those, the
+// children used exactly what the reaped ones did, with the strays that others reaped.
+func appendReaped(dst profile.Values, strays procfs.Usage) profile.Values {
+	used := procfs.Reaped().Plus(strays)
 	dst.Add(series.ReapedCPU, used.CPU)
 	dst.Add(series.ReapedMinor, used.Minor)
 	dst.Add(series.ReapedMajor, used.Major)
@@ -171,58 +206,11 @@ func appendReaped(dst profile.Values) profile.Values {
 	return dst
 }
 
-// childrenChanged reports whether a first child has appeared since the last
-// call, or one that was followed has gone.
-func (p *processReader) childrenChanged() bool {
-	had := p.hadChildren
-	p.hadChildren = p.stat == nil && procfs.HasChildren()
-	return p.children.stale.Swap(false) || (p.hadChildren && !had)
-}
-
-// childMemory lets the fast lane follow the largest children, which the slow
-// lane finds. The others count as they were at its last walk.
-type childMemory struct {
-	mu      sync.Mutex
-	largest []*procfs.File
-	rest    int64
-	stale   atomic.Bool // a child has gone since the walk
-	orphans atomic.Bool // the tree has members that the process cannot wait for
-}
-
-const followedChildren = 4
-
-func (c *childMemory) read(r *procfs.Reader) int64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var sum int64
-	for _, statm := range c.largest {
-		data, _ := r.Read(statm)
-		rss, _, ok := procfs.ParseStatm(data)
-		if sum += rss; !ok {
-			c.rest = 0 // the others may have gone too, and must not count toward a later peak
-			c.stale.Store(true)
+// raise makes most at least v.
+func raise(most *atomic.Int64, v int64) {
+	for old := most.Load(); v > old; old = most.Load() {
+		if most.CompareAndSwap(old, v) {
+			return
 		}
-	}
-	return sum + c.rest
-}
-
-func (c *childMemory) follow(children []*procfs.Member) {
-	children = slices.SortedFunc(slices.Values(children), func(a, b *procfs.Member) int { return cmp.Compare(b.RSS, a.RSS) })
-	var largest []*procfs.File
-	var rest int64
-	for i, child := range children {
-		if i < followedChildren && child.RSS > 0 {
-			if statm := procfs.Hold(child.File("statm")); statm.Held() {
-				largest = append(largest, statm)
-				continue
-			}
-		}
-		rest += child.RSS
-	}
-	c.mu.Lock()
-	c.largest, largest, c.rest = largest, c.largest, rest
-	c.mu.Unlock()
-	for _, statm := range largest {
-		statm.Close()
 	}
 }

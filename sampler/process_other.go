@@ -13,15 +13,17 @@ import (
 	"github.com/scope/scope/profile"
 )
 
+// This file is the whole sampler's source on systems other than Linux.
+
 // processReader reads through gopsutil. Each lane has its own handle, since
 // one is not safe for concurrent use.
 type processReader struct {
-	process     *portable.Process
-	childrenRSS atomic.Int64
+	process     *portable.Process // nil if it could not be opened
+	childrenRSS atomic.Int64      // at the slow lane's last read
 }
 
 func newProcessReader(s *Sampler) *processReader {
-	s.note("on " + runtime.GOOS + " memory peaks are sampled, and faults, threads, limits, pressure, disks and network are not measured")
+	s.note("on " + runtime.GOOS + " memory peaks are sampled, and faults, threads, limits, pressure, disks, network and the list of processes are not measured")
 	process, err := portable.Open(s.pid)
 	if err != nil {
 		s.note("memory and CPU time are not measured: " + err.Error())
@@ -29,42 +31,49 @@ func newProcessReader(s *Sampler) *processReader {
 	return &processReader{process: process}
 }
 
-func (p *processReader) close()                {}
-func (p *processReader) childrenChanged() bool { return false }
+func (p *processReader) close() {}
 
-func (p *processReader) appendCPU(dst profile.Values) profile.Values {
+func (p *processReader) isCrowded() bool { return false }
+
+func (p *processReader) appendCounters(dst profile.Values) profile.Values {
 	if p.process == nil {
 		return dst
 	}
 	return p.process.AppendCPU(dst)
 }
 
-func (p *processReader) appendMemory(dst profile.Values, _ bool) (_ profile.Values, anon int64) {
+func (p *processReader) appendMemory(dst profile.Values, _ occasion) (_ profile.Values, anon int64) {
 	if p.process == nil {
-		return dst, -1
+		return dst, unknownAnon
 	}
-	return p.process.AppendMemory(dst, p.childrenRSS.Load()), -1
+	return p.process.AppendMemory(dst, p.childrenRSS.Load()), unknownAnon
 }
 
-func (s *Sampler) startSlow() <-chan struct{} {
+func (s *Sampler) startSlowLanes() (firstReads []<-chan struct{}) {
 	process, err := portable.Open(s.pid)
-	return s.startLane(&lane{name: "the sampler's slow lane", every: period(s.cfg.SlowHz), duty: 0.01, last: true, read: func() {
-		if err != nil {
-			return
-		}
+	if err != nil {
+		return nil // newProcessReader has said why.
+	}
+	read := func() {
 		from := time.Now()
 		values, childrenRSS := process.AppendSlow(nil)
 		s.process.childrenRSS.Store(childrenRSS)
 		s.sink.Sample("", from, values)
-	}})
+		s.updateHost(func(*profile.Host) {}) // GOMAXPROCS may have changed.
+	}
+	budget := s.slowLaneBudget()
+	// Here a read lists every process, and there are no other lanes to leave room for.
+	budget.share *= 2
+	first := s.startLane(&lane{name: "the sampler's slow lane", read: read, every: period(s.cfg.SlowHz), budget: budget, last: true})
+	return []<-chan struct{}{first}
 }
 
-func (s *Sampler) applyLimits(*profile.Host) bool { return true }
+func (s *Sampler) applyFirstLimits(*profile.Host) {}
 
 var zeroCounters profile.Values
 
 func kernelRelease() string {
-	release, _ := host.KernelVersion() // empty on failure, and so absent
+	release, _ := host.KernelVersion() // On failure it is empty, and so absent.
 	return release
 }
 

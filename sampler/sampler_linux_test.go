@@ -100,8 +100,9 @@ func TestHungGaugeDelaysNothingElse(t *testing.T) {
 		s.Gauge("fine", func() float64 { return 7 })
 		time.Sleep(2 * time.Second)
 		start := time.Now()
-		if s.Stop(); time.Since(start) != stopWait {
-			t.Errorf("Stop took %v, want %v", time.Since(start), stopWait)
+		s.Stop()
+		if took := time.Since(start); took != 0 {
+			t.Errorf("Stop took %v", took)
 		}
 	})
 	testenv.Mentions(t, run.Notes, `gauge "hangs" had not returned`)

@@ -1,76 +1,122 @@
 package sampler
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/scope/scope/internal/guard"
 	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/internal/system/procfs"
 	"github.com/scope/scope/internal/system/subreaper"
 	"github.com/scope/scope/profile"
 )
 
-// treeDescriptors is how many of the host program's descriptors the tree may hold.
-const treeDescriptors = 96
+// These are how many descriptors the tree may hold. Inside the program they are
+// the program's, and outside they are scope's own.
+const (
+	descriptorsInside  = 96
+	descriptorsOutside = 900
+)
+
+const shortageNote = "file descriptors ran out, so some readings of the process, its children, its cgroups and the machine are missing for that time"
+
+// reason words why one of the process's files could not be read.
+func (s *Sampler) reason(err error) string {
+	switch {
+	case procfs.IsShortage(err):
+		return "file descriptors had run out"
+	case !s.running():
+		return "the process had already exited"
+	}
+	return err.Error()
+}
 
 // slowReader is the slow lane's source: the process tree, then its machine.
 type slowReader struct {
-	s           *Sampler
-	tree        *procfs.Tree
-	machine     *machineReader
-	values      profile.Values
-	last        time.Time
-	busy        int64
-	descriptors int
+	s       *Sampler
+	tree    *procfs.Tree
+	roster  roster
+	cores   allowedCores
+	machine *machineReader // nil until it could be opened
+	values  profile.Values
+	readAt  time.Time
+	// explainedSchedstat says that the kernel has been asked why it gives no thread's times.
+	explainedSchedstat bool
 }
 
-// startSlow starts the slow lane, and the blocking one that follows its tree.
-func (s *Sampler) startSlow() (first <-chan struct{}) {
+// startSlowLanes returns a channel for each lane whose first reading is a baseline.
+func (s *Sampler) startSlowLanes() (firstReads []<-chan struct{}) {
 	r := &slowReader{s: s}
-	every := period(s.cfg.SlowHz)
-	duty, descriptors := 0.0, treeDescriptors
-	if s.cfg.Outside { // the descriptors are scope's own, and a large tree must not be walked at every edge
-		duty, descriptors = 0.005, 900
-	}
-	r.descriptors = descriptors
-	first = s.startLane(&lane{
-		name: "the sampler's slow lane", every: every, duty: duty, atEdges: true, last: true, close: r.close,
-		read: func() { s.meter.Run(r.read) },
+	counters := s.startLane(s.countersLane())
+	slow := s.startLane(&lane{
+		name:   "the sampler's slow lane",
+		read:   func() { s.meter.Run(r.read) },
+		every:  period(s.cfg.SlowHz),
+		budget: s.slowLaneBudget(),
+		// Another process's storage traffic comes only from this lane.
+		atEdges: s.cfg.Outside,
+		last:    true,
+		close:   r.close,
 	})
-	// Reading PSS walks every page with the process's memory map locked, so it
-	// backs off as the process grows.
-	s.startLane(&lane{name: "reading PSS", every: every, duty: 0.002, read: func() { s.meter.Run(r.readPSS) }})
-	return first
+	s.startLane(s.pssLane())
+	return []<-chan struct{}{counters, slow}
+}
+
+func (s *Sampler) newTree() *procfs.Tree {
+	descriptors := descriptorsInside
+	if s.cfg.Outside {
+		descriptors = descriptorsOutside
+	}
+	tree := procfs.NewTree(filepath.Join(s.cfg.Root, "proc"), s.pid, descriptors)
+	tree.Self = !s.cfg.Outside
+	if s.isNew {
+		tree.CountFromBirth()
+		// These two ask the kernel, which knows nothing of a made-up root.
+		if s.cfg.Root == "/" {
+			tree.Leader = true
+			tree.Adopted = subreaper.Adopted
+		}
+	}
+	return tree
 }
 
 func (r *slowReader) read() {
+	s := r.s
 	from := time.Now()
+	shortages := procfs.Shortages()
 	if r.tree == nil {
-		r.tree = procfs.NewTree(filepath.Join(r.s.cfg.Root, "proc"), r.s.pid, r.descriptors)
-		if r.tree.Self = !r.s.cfg.Outside; r.s.isNew {
-			r.tree.CountFromBirth()
-			r.tree.Adopted = subreaper.Adopted
-			r.tree.Leader = r.s.cfg.Root == "/"
-		}
-		r.machine, r.last = newMachineReader(r.s), from
+		r.tree = s.newTree()
+		r.readAt = from
 	}
-	elapsed := int64(from.Sub(r.last))
-	r.last = from
-	r.values = r.appendTree(r.values[:0], elapsed)
-	r.values = r.machine.append(r.values, r.tree.RootCPU+r.tree.Children.CPU)
-	if ns, ok := r.s.meter.Total(); ok {
+	if r.machine == nil {
+		r.machine = openMachine(s)
+	}
+	elapsed := from.Sub(r.readAt)
+	r.readAt = from
+
+	r.tree.Walk(s.pid, elapsed.Nanoseconds())
+	r.values = r.appendTree(r.values[:0])
+	if r.machine != nil {
+		r.values = r.cores.append(r.values, r.tree, r.machine.cpus.count, elapsed)
+		r.values = r.machine.append(r.values, &r.cores, r.tree.RootCPU+r.tree.Children.CPU)
+	}
+	if ns, ok := s.meter.Total(); ok {
 		r.values.Add(series.OwnCPU, ns)
 	}
-	r.s.sink.Sample("", from, r.values)
-	r.machine.sampleDisks()
+	s.sink.Sample("", from, r.values)
+	if r.machine != nil {
+		r.machine.disks.sample(s, &r.machine.reader)
+	}
+	r.roster.record(s, guard.Closed(s.stop))
+	if procfs.Shortages() != shortages {
+		s.note(shortageNote)
+	}
 }
 
 func (r *slowReader) close() {
-	r.s.process.children.follow(nil)
+	r.s.process.children.follow(nil, 0)
 	if r.tree != nil {
 		r.tree.Close()
 	}
@@ -79,21 +125,21 @@ func (r *slowReader) close() {
 	}
 }
 
-func (r *slowReader) appendTree(dst profile.Values, elapsed int64) profile.Values {
+// appendTree adds what the last walk found.
+func (r *slowReader) appendTree(dst profile.Values) profile.Values {
 	t := r.tree
-	t.Walk(r.s.pid, elapsed)
 	members := t.Members()
-	if len(members) == 0 && t.RootCPU > 0 {
-		return dst // it has exited
-	}
-	if len(members) == 0 {
-		r.s.note("threads and child processes are not measured: " + r.s.procDir() + " cannot be read")
+	r.share(r.roster.update(members))
+	if len(r.roster.entries) == 0 {
+		// No process has ever been read. If descriptors ran out, the root is still a member.
+		if len(members) == 0 {
+			err := fmt.Errorf("%s cannot be read", r.s.procDir())
+			r.s.note("threads and child processes are not measured: " + r.s.reason(err))
+		}
 		return dst
 	}
-	r.publish(members)
-	r.s.process.children.orphans.Store(t.Orphans)
-	if t.Unsettled {
-		r.s.soon.Store(true)
+	if len(members) == 0 {
+		return dst // They have all exited.
 	}
 
 	dst.Add(series.Processes, int64(len(members)))
@@ -111,53 +157,63 @@ func (r *slowReader) appendTree(dst profile.Values, elapsed int64) profile.Value
 		dst.Add(series.TreeRead, t.Children.Read)
 		dst.Add(series.TreeWritten, t.Children.Written)
 	}
-	if t.HasSchedstat {
-		r.busy += t.BusyThreads * elapsed
+	if t.ThreadsRead {
 		dst.Add(series.RunQueue, t.RunQueue)
-		dst.Add(series.BusyThreads, r.busy)
-	} else {
-		r.s.note("waiting for a core is not measured: this kernel has no schedstat")
+		dst.Add(series.BusyThreads, t.BusyTime)
 	}
-	if t.NoChildrenFile {
-		r.s.note("running child processes are not measured: this kernel does not list them (CONFIG_PROC_CHILDREN)")
-	}
-	if t.Truncated {
-		r.s.note("the process tree is too large to follow whole; its figures are lower bounds")
-	}
+	r.noteGaps()
 	return dst
 }
 
-// publish tells the other lanes who is in the tree.
-func (r *slowReader) publish(members []*procfs.Member) {
-	if len(members) == 1 && len(*r.s.pids.Load()) == 1 && members[0].PID == r.s.pid {
-		return
+// noteGaps says what the walks cannot see.
+func (r *slowReader) noteGaps() {
+	s := r.s
+	t := r.tree
+	if t.Crowded {
+		s.note("the process tree had too many threads to read each at every walk, so waiting for a core may be absent, or booked a few seconds late")
 	}
-	pids := make([]int, len(members))
-	for i, m := range members {
-		pids[i] = m.PID
+	if t.Truncated {
+		s.note("the process tree is too large to follow whole; its figures are lower bounds")
 	}
-	r.s.pids.Store(&pids)
-	r.s.process.children.follow(slices.DeleteFunc(slices.Clone(members), func(m *procfs.Member) bool { return m.PID == r.s.pid }))
+	if t.MayHaveLostDaemon {
+		s.note("a child process may have left a daemon behind, whose memory and CPU time are not counted; scope run counts such workers")
+	}
+	if !t.HasSchedstat && !r.explainedSchedstat {
+		// A process that is starting or exiting has no such times either. scope's own tells the two apart.
+		var reader procfs.Reader
+		data, err := reader.Read(procfs.At(filepath.Join(s.cfg.Root, "proc/self/schedstat")))
+		r.explainedSchedstat = !procfs.IsShortage(err)
+		if ran, _ := procfs.Column(data, 0); ran == 0 && r.explainedSchedstat {
+			s.note("waiting for a core is not measured: this kernel has no schedstat")
+		}
+	}
 }
 
-func (r *slowReader) readPSS() {
-	from := time.Now()
-	var reader procfs.Reader
-	var sum int64
-	for _, pid := range *r.s.pids.Load() {
-		data, err := reader.Read(procfs.At(filepath.Join(r.s.cfg.Root, "proc", fmt.Sprint(pid), "smaps_rollup")))
-		pss, ok := procfs.Keyed(data, "Pss:")
-		// A child that has exited holds nothing. One that is forbidden does.
-		if !ok && pid == r.s.pid && !r.s.running() {
-			return
+// share tells the other lanes who is in the tree.
+func (r *slowReader) share(entries []*entry) {
+	s := r.s
+	pids := make([]int, 0, len(entries))
+	var children []*entry
+	for _, e := range entries {
+		pids = append(pids, e.pid)
+		if e.pid == s.pid {
+			raise(&e.peak, s.process.peak.Load())
+		} else {
+			children = append(children, e)
 		}
-		if !ok && (pid == r.s.pid || isForbidden(err)) {
-			r.s.note("PSS is not measured while a process's smaps_rollup cannot be read")
-			return
-		}
-		sum += pss
 	}
-	r.s.sink.Sample("", from, profile.Values{{Name: series.PSS, V: float64(sum)}})
+	if len(pids) > 0 {
+		s.pids.Store(&pids)
+	}
+	most := followedInside
+	if s.cfg.Outside {
+		most = followedOutside
+	}
+	s.process.children.follow(children, most)
+	hasStrays := slices.ContainsFunc(children, func(e *entry) bool { return e.member.IsStray() })
+	s.process.children.setStrays(hasStrays, r.tree.Strays)
+	s.treeCrowded.Store(r.tree.Crowded)
+	if r.tree.Unsettled {
+		s.soon.Store(true)
+	}
 }
-
-func isForbidden(err error) bool { return errors.Is(err, fs.ErrPermission) }

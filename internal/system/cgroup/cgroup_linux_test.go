@@ -63,9 +63,11 @@ func TestCountersV2(t *testing.T) {
 	var c Counters
 	c.Open(chains, chains.Limits())
 	defer c.Close()
-	c.Append(nil)
-	testenv.Tree(root, map[string]string{ // only the ancestor throttles
-		"cg/a/cpu.stat": "nr_periods 15\nnr_throttled 5\nthrottled_usec 400\n", "cg/a/b/cpu.stat": "nr_periods 15\nnr_throttled 0\nthrottled_usec 0\n",
+	c.Append(nil, noMachineStat)
+	testenv.Tree(root, map[string]string{ // Only the ancestor throttles.
+		"cg/a/cpu.stat":    "nr_periods 15\nnr_throttled 5\nthrottled_usec 400\n",
+		"cg/a/b/cpu.stat":  "nr_periods 15\nnr_throttled 0\nthrottled_usec 0\n",
+		"cg/a/memory.stat": "inactive_file 600\nworkingset_refault_anon 2\nworkingset_refault_file 4\n",
 	})
 	var want profile.Values
 	want.Add(series.Refaulted, 3*int64(os.Getpagesize()))
@@ -74,8 +76,32 @@ func TestCountersV2(t *testing.T) {
 	want.Add(series.Periods, 5)
 	want.Add(series.ThrottledPeriods, 4)
 	want.Add(series.Throttled, 300e3)
-	if got := c.Append(nil); !reflect.DeepEqual(got, want) {
+	if got := c.Append(nil, noMachineStat); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func noMachineStat() []byte { return nil }
+
+func TestHighEventsAreThoseOfTheCgroupThatSetsTheLimit(t *testing.T) {
+	root := testenv.Tree(t.TempDir(), map[string]string{
+		"proc/7/cgroup": "0::/a/b\n", "proc/self/mountinfo": v2Mount,
+		"cg/a/memory.high": "700\n", "cg/a/b/memory.high": "max\n", "cg/a/b/memory.max": "500\n",
+		"cg/a/memory.events.local": "low 0\nhigh 10\n", "cg/a/memory.events": "high 10\n",
+	})
+	chains := Locate(root, 7)
+	limits := chains.Limits()
+	if limits.HighBytes != 700 || limits.MemoryBytes != 500 {
+		t.Errorf("got %+v", limits)
+	}
+	var c Counters
+	c.Open(chains, limits)
+	defer c.Close()
+	c.Append(nil, noMachineStat)
+	// A sibling with a limit of its own has added to the ancestor's memory.events.
+	testenv.Tree(root, map[string]string{"cg/a/memory.events.local": "low 0\nhigh 14\n", "cg/a/memory.events": "high 99\n"})
+	if got, _ := c.Append(nil, noMachineStat).Get(series.HighEvents); got != 4 {
+		t.Errorf("got %v events, want 4", got)
 	}
 }
 

@@ -1,12 +1,16 @@
 package cgroup
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/scope/scope/internal/system/procfs"
 )
+
+// unified stands for the hierarchy of version 2, where a controller's name is wanted.
+const unified = ""
 
 // A Chain is a process's cgroup for one controller, then each of its
 // ancestors that is visible. It is empty if the controller is not mounted.
@@ -23,62 +27,80 @@ type Chains struct {
 // Locate finds the cgroups of process pid as this process sees them, under
 // the file system at root.
 func Locate(root string, pid int) Chains {
-	member, _ := os.ReadFile(filepath.Join(root, "proc", strconv.Itoa(pid), "cgroup"))
-	mounts, _ := os.ReadFile(filepath.Join(root, "proc/self/mountinfo"))
-	find := func(controller string) (Chain, bool) {
-		path, ok := membership(string(member), controller)
-		if !ok {
-			return Chain{}, false
-		}
-		return Chain{Dirs: chain(root, string(mounts), controller, path), V2: controller == ""}, true
-	}
+	member := string(procfs.ReadOnce(filepath.Join(root, "proc", strconv.Itoa(pid), "cgroup")))
+	mounts := string(procfs.ReadOnce(filepath.Join(root, "proc/self/mountinfo")))
+
 	var c Chains
-	c.Unified, _ = find("")
+	if path, ok := membership(member, unified); ok {
+		c.Unified = Chain{Dirs: chain(root, mounts, unified, path), V2: true}
+	}
 	// A controller that version 1 holds is not available in version 2.
-	var ok bool
-	if c.Memory, ok = find("memory"); !ok {
-		c.Memory = c.Unified
+	of := func(controller string) Chain {
+		path, inV1 := membership(member, controller)
+		if !inV1 {
+			return c.Unified
+		}
+		return Chain{Dirs: chain(root, mounts, controller, path)}
 	}
-	if c.CPU, ok = find("cpu"); !ok {
-		c.CPU = c.Unified
-	}
+	c.Memory = of("memory")
+	c.CPU = of("cpu")
 	return c
 }
 
-// membership returns the path for a controller, or for "" that in version 2.
-func membership(file, controller string) (string, bool) {
+// membership finds a controller's line in /proc/PID/cgroup, and returns its path.
+func membership(file, controller string) (path string, ok bool) {
 	for line := range strings.SplitSeq(file, "\n") {
-		if f := strings.SplitN(line, ":", 3); len(f) == 3 && slices.Contains(strings.Split(f[1], ","), controller) {
-			return f[2], true
+		_, rest, _ := strings.Cut(line, ":")
+		controllers, path, complete := strings.Cut(rest, ":")
+		if complete && slices.Contains(strings.Split(controllers, ","), controller) {
+			return path, true
 		}
 	}
 	return "", false
 }
 
+// A mount shows the part of a hierarchy from the cgroup top downward, at dir.
+type mount struct{ top, dir string }
+
+// unescape undoes what the kernel does to paths in mountinfo.
 var unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
 
-// chain picks the mount that shows the most ancestors of path. A container's
-// mount starts part-way down the hierarchy.
-func chain(root, mountinfo, controller, path string) (longest []string) {
+// mountsOf lists the mounts of a controller's hierarchy.
+func mountsOf(mountinfo, controller string) (mounts []mount) {
+	const topField, dirField = 3, 4      // before the dash
+	const typeField, optionsField = 0, 2 // after it
 	for line := range strings.Lines(mountinfo) {
 		before, after, _ := strings.Cut(line, " - ")
-		mount, fs := strings.Fields(before), strings.Fields(after)
-		if len(mount) < 5 || len(fs) < 3 {
+		where := strings.Fields(before)
+		what := strings.Fields(after)
+		if len(where) <= dirField || len(what) <= optionsField {
 			continue
 		}
-		v1 := fs[0] == "cgroup" && slices.Contains(strings.Split(fs[2], ","), controller)
-		if v2 := fs[0] == "cgroup2" && controller == ""; !v1 && !v2 {
+		isV1 := what[typeField] == "cgroup" && slices.Contains(strings.Split(what[optionsField], ","), controller)
+		isV2 := what[typeField] == "cgroup2" && controller == unified
+		if isV1 || isV2 {
+			mounts = append(mounts, mount{top: unescape.Replace(where[topField]), dir: unescape.Replace(where[dirField])})
+		}
+	}
+	return mounts
+}
+
+// chain returns the directories of the cgroup at path and of its ancestors. A
+// container's mount starts part-way down the hierarchy, so it picks the mount
+// that shows the most of them.
+func chain(root, mountinfo, controller, path string) (longest []string) {
+	if strings.HasPrefix(path, "/..") {
+		return nil // It lies outside this process's cgroup namespace.
+	}
+	for _, m := range mountsOf(mountinfo, controller) {
+		below, err := filepath.Rel(m.top, path)
+		if err != nil || !filepath.IsLocal(below) {
 			continue
 		}
-		rel, err := filepath.Rel(unescape.Replace(mount[3]), path)
-		if err != nil || !filepath.IsLocal(rel) || strings.HasPrefix(path, "/..") {
-			continue
-		}
-		top := filepath.Join(root, unescape.Replace(mount[4]))
-		dirs := []string{filepath.Join(top, rel)}
-		for rel != "." {
-			rel = filepath.Dir(rel)
-			dirs = append(dirs, filepath.Join(top, rel))
+		dirs := []string{filepath.Join(root, m.dir, below)}
+		for below != "." {
+			below = filepath.Dir(below)
+			dirs = append(dirs, filepath.Join(root, m.dir, below))
 		}
 		if len(dirs) > len(longest) {
 			longest = dirs

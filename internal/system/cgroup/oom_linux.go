@@ -1,7 +1,6 @@
 package cgroup
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -9,21 +8,23 @@ import (
 )
 
 func bootID() string {
-	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return strings.TrimSpace(string(id))
+	return strings.TrimSpace(string(procfs.ReadOnce("/proc/sys/kernel/random/boot_id")))
 }
 
-// OOMWitness returns what [OOMKills] needs to learn, later, of process pid's kill.
+// OOMWitness returns what [OOMKills] needs to learn, later, that process pid was
+// killed for memory. A process cannot record its own kill.
 func OOMWitness(pid int) (file, boot string) { return Locate("/", pid).OOMFile(), bootID() }
 
 // OOMKills reads the count of kills from file, if this is still the same boot.
-// The path comes from a recording, so it is read only if it is a cgroup's.
 func OOMKills(file, boot string) (int64, bool) {
-	name := filepath.Base(file)
-	if boot == "" || boot != bootID() || !strings.HasPrefix(filepath.Clean(file), "/sys/fs/cgroup/") ||
-		(name != "memory.events" && name != "memory.oom_control") {
+	if boot == "" || boot != bootID() {
 		return 0, false
 	}
-	data, _ := os.ReadFile(file) // the cgroup may be gone
-	return procfs.Keyed(data, "oom_kill")
+	// The path comes from a recording, so it is read only if it is a cgroup's.
+	name := filepath.Base(file)
+	isCounter := name == "memory.events" || name == "memory.oom_control"
+	if !isCounter || !strings.HasPrefix(filepath.Clean(file), "/sys/fs/cgroup/") {
+		return 0, false
+	}
+	return procfs.Keyed(procfs.ReadOnce(file), "oom_kill")
 }

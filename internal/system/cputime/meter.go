@@ -1,4 +1,5 @@
-// Package cputime measures the CPU time of scope's own work.
+// Package cputime reads the kernel's clocks of CPU time. The sampler uses it to
+// measure its own cost, and to read other processes more finely than /proc does.
 package cputime
 
 import (
@@ -18,7 +19,8 @@ func (m *Meter) Run(f func()) {
 	m.total.Add(Thread() - start)
 }
 
-// Total returns the nanoseconds so far, where a thread's time can be read.
+// Total returns the nanoseconds so far. It reports false on a system where a
+// thread's time cannot be read.
 func (m *Meter) Total() (int64, bool) {
 	total := m.total.Load()
 	return total, total > 0

@@ -14,7 +14,8 @@ func Thread() int64 {
 
 // Process returns the CPU time of process pid, in nanoseconds.
 func Process(pid int) (int64, bool) {
-	const schedulerClock = 2 // as clock_getcpuclockid(3) encodes it
+	// This is how clock_getcpuclockid(3) makes a clock's id from a process's.
+	const schedulerClock = 2
 	return read(int32(^pid<<3 | schedulerClock))
 }
 

@@ -5,10 +5,14 @@ import (
 	"time"
 )
 
-// A reading waits this long for its reset. After that, bounds are unknown until
-// the reset has happened.
-const briefWait, longWait = 5 * time.Millisecond, time.Minute
+// A reading waits this long for its reset: briefWait as a rule, and longWait
+// under [Insist]. After that, bounds are unknown until the reset has happened.
+const (
+	briefWait = 5 * time.Millisecond
+	longWait  = time.Minute
+)
 
+// insisting counts the calls of Insist that have not been released.
 var insisting atomic.Int32
 
 // Insist makes every reset in the process be waited for, until release is

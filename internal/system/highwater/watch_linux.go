@@ -2,6 +2,7 @@ package highwater
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -12,6 +13,9 @@ import (
 
 // Unknown is the bound of an interval in which someone else reset the mark.
 const Unknown = 1 << 53
+
+// ErrNoMemory is the error for a process that has exited, and so has no memory to read.
+var ErrNoMemory = errors.New("the process has no memory")
 
 // slack covers the kernel's per-processor counts, by which the mark can seem
 // to fall a little.
@@ -32,10 +36,13 @@ type Watch struct {
 	dir    string
 	status *procfs.File
 	reader procfs.Reader
-	clear  *os.File
-	late   chan struct{} // a reset that was not waited for; closed when it has happened
+	// clear resets the mark. It is nil unless resets were asked for.
+	clear *os.File
+	// lateReset is a reset that was not waited for. It is closed when it has happened.
+	lateReset <-chan struct{}
 
-	last           int64 // the mark as last seen, or 0
+	last int64 // the mark as last seen, or 0
+	// reached and bound are those of the interval under way.
 	reached, bound int64
 }
 
@@ -73,63 +80,75 @@ func (w *Watch) ResetAtEachRead() error {
 func (w *Watch) Read() (Reading, error) {
 	mu.Lock()
 	defer mu.Unlock()
-	if insisting.Load() > 0 { // a reset from before that could still be to come
-		for other := range watches {
-			if other.late != nil {
-				guard.Wait(longWait, other.late)
-			}
-		}
+	if insisting.Load() > 0 {
+		awaitLateResets()
 	}
-	blind := w.late != nil
-	select {
-	case <-w.late:
-		w.late = nil
-	default:
+	// A late reset comes at an unknown moment, and may wipe out a peak.
+	mayHaveLostPeak := w.lateReset != nil
+	if mayHaveLostPeak && guard.Closed(w.lateReset) {
+		w.lateReset = nil
 	}
 	status, err := w.readStatus()
 	if err != nil || status.HighWater <= 0 {
 		return Reading{Status: status}, err
 	}
 	w.observe(status.HighWater)
-	if blind {
+	if mayHaveLostPeak {
 		w.bound = Unknown
 	}
-	reading := Reading{status, max(w.reached, status.RSS), w.bound}
-	if w.clear != nil && w.late == nil && status.HighWater > status.RSS+worthResetting {
+	reading := Reading{Status: status, Reached: max(w.reached, status.RSS), Bound: w.bound}
+
+	mayReset := w.clear != nil && w.lateReset == nil
+	if mayReset && status.HighWater > status.RSS+worthResetting {
 		w.reset(status.HighWater)
 	}
-	w.reached, w.bound = 0, 0
+	w.reached = 0
+	w.bound = 0
 	return reading, nil
+}
+
+// awaitLateResets waits for those that were begun before [Insist] was called.
+func awaitLateResets() {
+	for w := range watches {
+		if w.lateReset != nil {
+			guard.Wait(longWait, w.lateReset)
+		}
+	}
 }
 
 func (w *Watch) readStatus() (procfs.Status, error) {
 	data, err := w.reader.Read(w.status)
 	status, ok := procfs.ParseStatus(data)
 	if err == nil && !ok {
-		err = errors.New(w.dir + "/status has no VmRSS")
+		err = fmt.Errorf("%s has no VmRSS: %w", w.status.Path(), ErrNoMemory)
 	}
 	return status, err
 }
 
+// observe takes a sight of the mark into the interval under way.
 func (w *Watch) observe(mark int64) {
 	w.bound = max(w.bound, mark)
 	switch {
 	case w.last == 0:
+		// The first sight says nothing of when the mark was set.
 	case mark > w.last:
 		w.reached = max(w.reached, mark)
 	case mark < w.last-slack:
+		// Something other than a Watch has reset it.
 		w.bound = Unknown
 	}
 	w.last = mark
 }
 
-// reset writes from another goroutine, because the kernel makes it wait for
+// reset lowers the mark, after showing it to every Watch of the process. It
+// writes from another goroutine, because the kernel makes the write wait for
 // whoever holds the memory map, which a model's load can do for seconds.
 func (w *Watch) reset(mark int64) {
+	const resetPeak = "5" // as proc(5) describes for clear_refs
 	done := make(chan struct{})
 	go func(file *os.File) {
 		defer close(done)
-		_, _ = file.WriteString("5") // on failure the mark stands, and bounds stay true
+		_, _ = file.WriteString(resetPeak) // On failure the mark stands, and bounds stay true.
 	}(w.clear)
 	inTime := guard.Wait(patience(), done)
 	after, _ := w.readStatus()
@@ -137,10 +156,11 @@ func (w *Watch) reset(mark int64) {
 		if other.dir != w.dir {
 			continue
 		}
-		if other.observe(mark); inTime {
+		other.observe(mark)
+		if inTime {
 			other.last = max(after.HighWater, 0)
 		} else {
-			other.late = done
+			other.lateReset = done
 		}
 	}
 }
@@ -152,7 +172,7 @@ func (w *Watch) Close() {
 	delete(watches, w)
 	w.status.Close()
 	if w.clear != nil {
-		_ = w.clear.Close() // nothing is buffered
+		_ = w.clear.Close() // Nothing is buffered.
 		w.clear = nil
 	}
 }

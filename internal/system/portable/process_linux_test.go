@@ -13,7 +13,10 @@ func TestAgreesWithTheKernel(t *testing.T) {
 	child := exec.Command("cat")
 	stdin := testenv.Must(child.StdinPipe())
 	testenv.Check(child.Start())
-	defer func() { testenv.Check(stdin.Close()); testenv.Check(child.Wait()) }()
+	defer func() {
+		testenv.Check(stdin.Close())
+		testenv.Check(child.Wait())
+	}()
 	defer testenv.Touch(100 << 20)()
 
 	p := testenv.Must(Open(os.Getpid()))

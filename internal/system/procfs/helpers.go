@@ -5,7 +5,8 @@ import (
 	"sync"
 )
 
-// helpers are scope's own children, which no tree counts.
+// A helper is a child process that scope starts for its own work, such as
+// nvidia-smi. No tree counts it.
 var (
 	helpersMu sync.Mutex
 	helpers   = map[int]bool{}
@@ -13,15 +14,17 @@ var (
 
 // StartHelper starts cmd as a child that no tree counts, until forget is called.
 func StartHelper(cmd *exec.Cmd) (forget func(), err error) {
-	helpersMu.Lock() // a walk could see the child before its PID is known
+	// Without the lock, a walk could see the child before its PID is known.
+	helpersMu.Lock()
 	defer helpersMu.Unlock()
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
-	helpers[cmd.Process.Pid] = true
+	pid := cmd.Process.Pid
+	helpers[pid] = true
 	return func() {
 		helpersMu.Lock()
 		defer helpersMu.Unlock()
-		delete(helpers, cmd.Process.Pid)
+		delete(helpers, pid)
 	}, nil
 }

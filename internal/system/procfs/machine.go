@@ -5,65 +5,106 @@ import (
 	"strconv"
 )
 
-// ParseCPUs sums /proc/stat over the processors that use allows, in nanoseconds.
-func ParseCPUs(b []byte, use func(cpu int) bool) (busy, stolen int64, ok bool) {
+// CPUTimes is one processor's line of /proc/stat.
+type CPUTimes struct {
+	// Busy is the time for which it ran anything. Stolen is the time for which
+	// the hypervisor ran another guest in its place.
+	Busy, Stolen int64
+}
+
+// ParseCPUs calls each for every processor in /proc/stat.
+func ParseCPUs(b []byte, each func(cpu int, times CPUTimes)) {
+	const (
+		user = iota
+		nice
+		system
+		idle
+		iowait
+		irq
+		softirq
+		steal
+		count
+	)
 	for line := range bytes.Lines(b) {
 		name, rest := field(line)
 		id, isCPU := bytes.CutPrefix(name, []byte("cpu"))
 		if !isCPU {
-			break
+			return // The processors come first.
 		}
-		var f [8]int64 // user nice system idle iowait irq softirq steal
-		if cpu, numbered := number(id); numbered && use(int(cpu)) && columns(rest, f[:]) {
-			busy += (f[0] + f[1] + f[2] + f[5] + f[6]) * tick
-			stolen += f[7] * tick
-			ok = ok || f[0]+f[2]+f[3] > 0 // gVisor writes zeros
+		// The line without a number is the sum of the others.
+		cpu, numbered := number(id)
+		var f [count]int64
+		if !numbered || !columns(rest, f[:]) {
+			continue
 		}
+		if f[user]+f[system]+f[idle] <= 0 {
+			continue // gVisor writes zeros.
+		}
+		busy := f[user] + f[nice] + f[system] + f[irq] + f[softirq]
+		each(int(cpu), CPUTimes{Busy: busy * tick, Stolen: f[steal] * tick})
 	}
-	return busy, stolen, ok
 }
 
-// ParsePressure returns the nanoseconds in which some task was stalled.
+// ParsePressure returns the time in which some task was stalled, from a file of
+// the kernel's pressure stall information (PSI).
 func ParsePressure(b []byte) (int64, bool) {
-	some, _, _ := bytes.Cut(b, []byte("\n"))
-	_, total, _ := bytes.Cut(some, []byte("total="))
+	line, _, _ := bytes.Cut(b, []byte("\n"))
+	if !bytes.HasPrefix(line, []byte("some")) {
+		return 0, false
+	}
+	_, total, _ := bytes.Cut(line, []byte("total="))
 	micros, ok := Column(total, 0)
-	return micros * 1000, ok && bytes.HasPrefix(some, []byte("some"))
+	return micros * 1000, ok
 }
 
-// ParseLoad returns the one-minute load average.
-func ParseLoad(b []byte) (float64, bool) {
+// ParseLoad returns the one-minute load average in /proc/loadavg.
+func ParseLoad(b []byte) (float64, bool) { return firstDecimal(b) }
+
+// parseUptime returns the time since boot in /proc/uptime, in the unit of [Stat.Start].
+func parseUptime(b []byte) (ticks int64, ok bool) {
+	seconds, ok := firstDecimal(b)
+	return int64(seconds * 1e9 / tick), ok
+}
+
+func firstDecimal(b []byte) (float64, bool) {
 	word, _ := field(b)
-	load, err := strconv.ParseFloat(string(word), 64)
-	return load, err == nil
+	n, err := strconv.ParseFloat(string(word), 64)
+	return n, err == nil
 }
 
-// DiskTraffic is one device's line of /proc/diskstats, in bytes and nanoseconds.
+// DiskTraffic is one device's line of /proc/diskstats.
 type DiskTraffic struct {
-	Read, Written, Busy int64
+	Read, Written int64
+	// Busy is the time with a request in flight.
+	Busy int64
 }
 
 // ParseDiskstats calls each for every device.
 func ParseDiskstats(b []byte, each func(name []byte, t DiskTraffic)) {
-	const sector = 512 // whatever the hardware's
+	// These are positions after the device's name.
+	const sectorsRead, sectorsWritten, busyMS = 2, 6, 9
+	const sector = 512 // whatever the hardware's own size is
 	for line := range bytes.Lines(b) {
-		_, rest := field(line)
-		_, rest = field(rest)
-		name, rest := field(rest)
-		var f [10]int64
-		if columns(rest, f[:]) && f[2] >= 0 && f[6] >= 0 && f[9] >= 0 {
-			each(name, DiskTraffic{f[2] * sector, f[6] * sector, f[9] * 1e6})
+		_, afterMajor := field(line)
+		_, afterMinor := field(afterMajor)
+		name, rest := field(afterMinor)
+		var f [busyMS + 1]int64
+		if !columns(rest, f[:]) || min(f[sectorsRead], f[sectorsWritten], f[busyMS]) < 0 {
+			continue
 		}
+		each(name, DiskTraffic{Read: f[sectorsRead] * sector, Written: f[sectorsWritten] * sector, Busy: f[busyMS] * 1e6})
 	}
 }
 
 // ParseNetDev calls each for every interface in /proc/net/dev.
 func ParseNetDev(b []byte, each func(name []byte, received, sent int64)) {
+	// These are positions after the interface's name.
+	const received, sent = 0, 8
 	for line := range bytes.Lines(b) {
 		name, rest, _ := bytes.Cut(line, []byte(":"))
-		var f [9]int64
-		if columns(rest, f[:]) && f[0] >= 0 && f[8] >= 0 {
-			each(bytes.TrimSpace(name), f[0], f[8])
+		var f [sent + 1]int64
+		if columns(rest, f[:]) && min(f[received], f[sent]) >= 0 {
+			each(bytes.TrimSpace(name), f[received], f[sent])
 		}
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 func TestStatWithAwkwardName(t *testing.T) {
 	got, ok := ParseStat([]byte("7 (a) R 1 (b\n) c) S 1 7 7 0 -1 4194368 11 12 13 14 150 50 7 3 20 0 4 0 999 1000 25 18446744073709551615 0\n"))
-	want := Stat{Forked: true, Parent: 1, Start: 999, Threads: 4, CPU: 2e9, System: 5e8, ReapedCPU: 1e8, Minor: 11, ReapedMinor: 12, Major: 13, ReapedMajor: 14, RSS: 25 * pageSize}
+	want := Stat{Forked: true, Parent: 1, Session: 7, Start: 999, Threads: 4, CPU: 2e9, System: 5e8, ReapedCPU: 1e8, Minor: 11, ReapedMinor: 12, Major: 13, ReapedMajor: 14, RSS: 25 * pageSize}
 	if !ok || got != want {
 		t.Errorf("got %+v, %v; want %+v", got, ok, want)
 	}
@@ -27,11 +27,12 @@ func TestKeyed(t *testing.T) {
 	}
 }
 
-func TestCPUsFollowTheAffinityMask(t *testing.T) {
-	file := []byte("cpu  9 9 9 9 9 9 9 9\ncpu0 100 0 0 5 5 0 0 0\ncpu1 1 2 3 1000 1000 4 5 6 0 0\nintr 1\n")
-	busy, stolen, ok := ParseCPUs(file, func(cpu int) bool { return cpu == 1 })
-	if !ok || busy != 150e6 || stolen != 60e6 {
-		t.Errorf("got %d busy and %d stolen, %v; want 150 ms and 60 ms", busy, stolen, ok)
+func TestCPUsAreReadOneByOne(t *testing.T) {
+	file := []byte("cpu  9 9 9 9 9 9 9 9\ncpu0 0 0 0 0 0 0 0 0\ncpu1 1 2 3 1000 1000 4 5 6 0 0\nintr 1\n")
+	got := map[int]CPUTimes{}
+	ParseCPUs(file, func(cpu int, times CPUTimes) { got[cpu] = times })
+	if len(got) != 1 || got[1] != (CPUTimes{Busy: 150e6, Stolen: 60e6}) {
+		t.Errorf("got %v; want only processor 1, busy for 150 ms with 60 ms stolen", got)
 	}
 }
 
@@ -54,7 +55,10 @@ func FuzzParsers(f *testing.F) {
 		ParseStatm(data)
 		ParsePressure(data)
 		ParseLoad(data)
-		ParseCPUs(data, func(int) bool { return true })
+		ParseCPUs(data, func(int, CPUTimes) {})
+		ParseRank(data)
+		ParseStatus(data)
+		parseName(data)
 		ParseDiskstats(data, func([]byte, DiskTraffic) {})
 		ParseNetDev(data, func([]byte, int64, int64) {})
 		if n, ok := Keyed(data, "VmRSS:"); ok && n < 0 {

@@ -12,63 +12,123 @@ const tick = 1e7
 
 var pageSize = int64(os.Getpagesize())
 
-// Stat is /proc/PID/stat. Times are in nanoseconds, and "reaped" figures are
-// those of children that the process has waited for.
+// Stat is /proc/PID/stat. To reap a child is to wait for it after it has
+// exited. The kernel then adds what it used to the parent's reaped figures.
 type Stat struct {
-	Zombie                   bool
-	Forked                   bool // and has not called exec since
-	Parent                   int64
+	// Zombie says that the main thread has exited, and the process is not yet reaped.
+	Zombie bool
+	// Forked says that it has not called exec since it was forked.
+	Forked          bool
+	Parent, Session int64
+	// Start is when it began, in hundredths of a second since boot.
 	Start                    int64
 	Threads                  int64
 	CPU, System, ReapedCPU   int64
-	Minor, Major             int64
+	Minor, Major             int64 // page faults
 	ReapedMinor, ReapedMajor int64
 	RSS                      int64
 }
 
-// ParseStat reads from the last ')', since a name can hold anything.
+// These are the numbers that proc(5) gives to the fields of stat.
+const (
+	statParent       = 4
+	statSession      = 6
+	statFlags        = 9
+	statMinor        = 10
+	statReapedMinor  = 11
+	statMajor        = 12
+	statReapedMajor  = 13
+	statUser         = 14
+	statSystem       = 15
+	statReapedUser   = 16
+	statReapedSystem = 17
+	statThreads      = 20
+	statStart        = 22
+	statRSS          = 24
+)
+
+// ParseStat reads /proc/PID/stat.
 func ParseStat(b []byte) (Stat, bool) {
-	end := bytes.LastIndexByte(b, ')')
-	state, rest := field(b[end+1:])
-	var f [21]int64 // f[0] is field 4 of proc(5)
-	if end < 0 || !columns(rest, f[:]) || slices.Min(f[5:14]) < 0 || f[18] < 0 {
+	// A name can hold spaces and parentheses, so the fields start after the last one.
+	nameEnd := bytes.LastIndexByte(b, ')')
+	if nameEnd < 0 {
+		return Stat{}, false
+	}
+	state, rest := field(b[nameEnd+1:])
+	var f [statRSS + 1]int64
+	if !columns(rest, f[statParent:]) {
+		return Stat{}, false
+	}
+	if slices.Min(f[statFlags:statReapedSystem+1]) < 0 || f[statStart] < 0 {
 		return Stat{}, false
 	}
 	const forkNoExec = 0x40
 	return Stat{
-		Zombie: string(state) == "Z",
-		Parent: f[0],
-		Forked: f[5]&forkNoExec != 0,
-		Minor:  f[6], ReapedMinor: f[7], Major: f[8], ReapedMajor: f[9],
-		CPU: (f[10] + f[11]) * tick, System: f[11] * tick, ReapedCPU: (f[12] + f[13]) * tick,
-		Threads: f[16], Start: f[18], RSS: max(f[20], 0) * pageSize,
+		Zombie:      string(state) == "Z",
+		Forked:      f[statFlags]&forkNoExec != 0,
+		Parent:      f[statParent],
+		Session:     f[statSession],
+		Start:       f[statStart],
+		Threads:     f[statThreads],
+		CPU:         (f[statUser] + f[statSystem]) * tick,
+		System:      f[statSystem] * tick,
+		ReapedCPU:   (f[statReapedUser] + f[statReapedSystem]) * tick,
+		Minor:       f[statMinor],
+		Major:       f[statMajor],
+		ReapedMinor: f[statReapedMinor],
+		ReapedMajor: f[statReapedMajor],
+		RSS:         max(f[statRSS], 0) * pageSize,
 	}, true
+}
+
+// parseName returns the process's name in /proc/PID/stat.
+func parseName(b []byte) []byte {
+	start := bytes.IndexByte(b, '(')
+	end := bytes.LastIndexByte(b, ')')
+	if start < 0 || end < start {
+		return nil
+	}
+	return b[start+1 : end]
 }
 
 // ParseStatm returns resident bytes, and those of them that are file-backed
 // or shared. A process that has exited has none, and gives false.
 func ParseStatm(b []byte) (rss, file int64, ok bool) {
-	var f [3]int64
-	if !columns(b, f[:]) || f[1] <= 0 || f[2] < 0 {
+	const resident, shared = 1, 2
+	var f [shared + 1]int64
+	if !columns(b, f[:]) || f[resident] <= 0 || f[shared] < 0 {
 		return 0, 0, false
 	}
-	return f[1] * pageSize, f[2] * pageSize, true
+	return f[resident] * pageSize, f[shared] * pageSize, true
 }
 
-// Status is the memory in /proc/PID/status, in bytes. Only RSS is in every
-// kernel's; the others are -1 where absent.
+// Status is the memory in /proc/PID/status. Every kernel gives RSS. The others
+// can be [Absent].
 type Status struct {
-	RSS, HighWater, Anon, Swap int64
+	RSS int64
+	// HighWater is the most that RSS has been.
+	HighWater int64
+	// Anon is the part of RSS that no file backs.
+	Anon int64
+	Swap int64
+	// Hugetlb is in reserved huge pages, which are not part of RSS.
+	Hugetlb int64
 }
 
-// ParseStatus reads /proc/PID/status.
+// ParseStatus reads /proc/PID/status. A process that has exited gives false.
 func ParseStatus(b []byte) (Status, bool) {
 	get := func(key string) int64 {
 		if n, ok := Keyed(b, key); ok {
 			return n
 		}
-		return -1
+		return Absent
 	}
-	s := Status{get("VmRSS:"), get("VmHWM:"), get("RssAnon:"), get("VmSwap:")}
+	s := Status{
+		RSS:       get("VmRSS:"),
+		HighWater: get("VmHWM:"),
+		Anon:      get("RssAnon:"),
+		Swap:      get("VmSwap:"),
+		Hugetlb:   get("HugetlbPages:"),
+	}
 	return s, s.RSS > 0
 }

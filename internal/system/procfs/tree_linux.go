@@ -1,41 +1,20 @@
 package procfs
 
 import (
-	"cmp"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-
-	"golang.org/x/sys/unix"
 )
 
+// These cap what a tree keeps. Past them it is truncated.
 const (
 	maxProcesses = 4096
-	maxThreads   = 8192
+	maxThreads   = 32768
 )
-
-// Usage is what processes have consumed, in nanoseconds, counts and bytes.
-type Usage struct {
-	CPU, Minor, Major, Read, Written int64
-}
-
-func (u Usage) plus(o Usage) Usage {
-	return Usage{u.CPU + o.CPU, u.Minor + o.Minor, u.Major + o.Major, u.Read + o.Read, u.Written + o.Written}
-}
-
-// over returns by how much u exceeds o; never less than nothing.
-func (u Usage) over(o Usage) Usage {
-	return Usage{
-		max(u.CPU-o.CPU, 0), max(u.Minor-o.Minor, 0), max(u.Major-o.Major, 0),
-		max(u.Read-o.Read, 0), max(u.Written-o.Written, 0),
-	}
-}
 
 // A Tree follows a process and its descendants. One that was seen once stays
 // in the tree when it is re-parented, and what it used stays when it exits.
+// Set its fields before the first walk.
 type Tree struct {
 	// Self says that the root is this process, which has cheaper and finer ways
 	// to ask about its children.
@@ -45,117 +24,184 @@ type Tree struct {
 	// Adopted, if set, returns the descendants that lost their parents and were handed to this
 	// process, and all that was used by those which it has reaped since the last call.
 	Adopted func() (pids []int, reaped Usage)
-	// Descriptors is how many the tree may still hold open.
-	Descriptors int
-
-	proc              string
-	members           []*Member // parents before children
-	byPID             map[int]*Member
-	reader            Reader
-	walked, childless bool
-	owed              Usage // counted already, and due to show up in a parent's reaped figures
-	threads           int
-	lastPID           int
 	Totals
+
+	proc        string // the directory of /proc
+	descriptors int    // how many more it may hold open
+	reader      Reader
+	members     []*Member // in the order in which they were found
+	byPID       map[int]*Member
+	threadCount int // of the threads that it keeps
+	births      births
+
+	// since is when counting began, in the unit of Stat.Start. What an older
+	// process has used when it is first seen is its baseline, and is not counted.
+	since     int64
+	fromBirth bool
+	walks     int
+	now       int64 // the sum of the walks' elapsed times
+	// owed was counted for children that have gone, and is yet to show in a parent's reaped figures.
+	owed Usage
+	// churnedLastWalk says that a child came or went just before the last walk.
+	churnedLastWalk bool
 }
 
-// Totals are the state of a [Tree] at its last walk.
+// Totals are the state of a [Tree] at its last walk. Times and usages are since
+// counting began.
 type Totals struct {
-	Children Usage // since the first walk
-	RootCPU  int64 // cumulative
-	Threads  int64
-	// RunQueue is the time for which threads waited for a core since the first
-	// walk. BusyThreads is how many were runnable for nearly all of the last.
-	RunQueue, BusyThreads int64
-	HasSchedstat          bool
-	Unsettled             bool // a child is new, and worth another look soon
-	Orphans               bool // the root has descendants but no children
-	Truncated             bool // a cap left processes or threads out
-	IOForbidden           bool // at the last walk
-	NoChildrenFile        bool
+	// Children is what the root's descendants used, living or not.
+	Children Usage
+	// Strays is the part of Children that will never be in the root's reaped
+	// figures, because those processes ended under a parent outside the tree.
+	Strays Usage
+	// RootCPU is the root's own CPU time since it was started.
+	RootCPU int64
+	Threads int64
+
+	// RunQueue is the time for which threads waited for a core. BusyTime is the
+	// time of the threads that were runnable nearly throughout. Both hold only
+	// if ThreadsRead is set.
+	RunQueue, BusyTime int64
+	ThreadsRead        bool
+	// HasSchedstat says that the kernel has given some thread's times.
+	HasSchedstat bool
+
+	// Crowded says that there are too many threads to read each at every walk.
+	Crowded bool
+	// Unsettled says that a child is new, and worth another look soon.
+	Unsettled bool
+	// Truncated says that a cap has left processes or threads out.
+	Truncated bool
+	// IOForbidden says that some process's storage traffic may not be read.
+	IOForbidden bool
+	// MayHaveLostDaemon says that a new orphan, which is not counted, may be the root's descendant.
+	MayHaveLostDaemon bool
 }
 
-// A Member is one process of a tree.
-type Member struct {
-	PID int
-	// RSS is 0 while a new child may be sharing its parent's memory.
-	RSS int64
-
-	dir         string
-	stat, io    *File
-	start       int64
-	seen        bool
-	own, reaped Usage
-	threads     map[int]*thread
+// A walk is the state of one pass over a tree.
+type walk struct {
+	root    int
+	elapsed int64
+	// used is what living descendants used since the last walk, and reaped is
+	// the rise of all members' reaped figures.
+	used, reaped Usage
+	// departed is all that was counted of the members that have gone.
+	departed Usage
+	// threadQuota is how many more quiet threads may be read.
+	threadQuota int
+	// needsScan says that some member's children could not be listed.
+	needsScan bool
 }
 
-// NewTree returns the tree of process pid, under the /proc at proc.
+// NewTree returns the tree of process pid, under the /proc at proc. It holds at
+// most that many descriptors.
 func NewTree(proc string, pid, descriptors int) *Tree {
-	t := &Tree{proc: proc, Descriptors: descriptors, byPID: map[int]*Member{}}
+	t := &Tree{proc: proc, descriptors: descriptors, byPID: map[int]*Member{}}
+	t.births = births{proc: proc}
 	t.adopt(pid)
 	return t
 }
 
 // CountFromBirth makes the first walk count all that the tree has used, and not
 // take it as a baseline.
-func (t *Tree) CountFromBirth() { t.walked = true }
+func (t *Tree) CountFromBirth() {
+	t.fromBirth = true
+	t.births.newest = t.members[0].PID
+}
 
-// Members returns the live processes, oldest first, until the next walk.
+// Members returns the live processes, the root first, until the next walk.
 func (t *Tree) Members() []*Member { return t.members }
 
-// Faults returns the minor faults of the process, and of those that it has reaped.
-func (m *Member) Faults() int64 { return m.own.Minor + m.reaped.Minor }
+// Walk brings the totals up to date, elapsed nanoseconds after the last walk.
+func (t *Tree) Walk(root int, elapsed int64) {
+	if t.walks == 0 && !t.fromBirth {
+		t.since, _ = parseUptime(ReadOnce(filepath.Join(t.proc, "uptime")))
+	}
+	t.now += elapsed
+	t.Crowded = t.Threads > crowd
+	t.Threads = 0
+	t.ThreadsRead = true
+	t.Unsettled = false
+	t.IOForbidden = false
+	t.births.advance(&t.reader)
 
-// File returns the path of one of the process's files.
-func (m *Member) File(name string) string { return filepath.Join(m.dir, name) }
+	w := &walk{root: root, elapsed: elapsed, threadQuota: quietThreadsPerWalk}
+	t.adoptOrphans(w)
+	visited := t.visitFrom(0, w)
+	for w.needsScan && t.adoptByParent() {
+		visited = t.visitFrom(visited, w)
+	}
+	t.members = slices.DeleteFunc(t.members, func(m *Member) bool { return t.byPID[m.PID] != m })
+	t.ThreadsRead = t.ThreadsRead && t.HasSchedstat
+	t.settle(w)
+	t.lookForDaemons(w)
+	t.walks++
+}
 
-func (t *Tree) adopt(pid int) {
+// visitFrom visits the members from position first on, and those that they lead
+// to. It returns the position after the last.
+func (t *Tree) visitFrom(first int, w *walk) int {
+	for i := first; i < len(t.members); i++ {
+		m := t.members[i]
+		if !t.visit(m, w) {
+			t.depart(m, w)
+		}
+	}
+	return len(t.members)
+}
+
+// settle adds one walk's findings to what the children have used.
+//
+// A child's usage is counted while it lives. It comes again in its parent's
+// reaped figures, along with that of children too brief to be seen. So what was
+// counted of the departed is taken off those figures. The parent may have been
+// read just before it reaped, so what is left of that debt lasts one more walk.
+func (t *Tree) settle(w *walk) {
+	reaped := w.reaped.over(t.owed)
+	t.Children = t.Children.Plus(w.used).Plus(reaped.over(w.departed))
+	t.owed = w.departed.over(reaped)
+}
+
+// depart takes a process that has gone out of the tree.
+func (t *Tree) depart(m *Member, w *walk) {
+	counted := m.own.Plus(m.reaped)
+	switch {
+	case m.PID == w.root:
+	case m.stray && t.Adopted == nil:
+		t.Strays = t.Strays.Plus(counted)
+	default:
+		w.departed = w.departed.Plus(counted)
+	}
+	t.drop(m)
+}
+
+// adopt adds a process to the tree, and reports whether it is new there.
+func (t *Tree) adopt(pid int) bool {
 	if t.byPID[pid] != nil || isHelper(pid) {
-		return
+		return false
 	}
 	if len(t.members) >= maxProcesses {
 		t.Truncated = true
-		return
+		return false
 	}
-	m := &Member{PID: pid, dir: filepath.Join(t.proc, strconv.Itoa(pid)), threads: map[int]*thread{}}
-	m.stat, m.io = t.file(m.File("stat")), t.file(m.File("io"))
-	t.members, t.byPID[pid] = append(t.members, m), m
+	m := &Member{PID: pid, dir: t.dirOf(pid), threads: map[int]*thread{}}
+	m.stat = t.hold(m.File("stat"))
+	m.io = t.hold(m.File("io"))
+	t.members = append(t.members, m)
+	t.byPID[pid] = m
+	return true
 }
 
-// adoptGroup finds members of the root's group whose parents ended before a walk
-// could see them, by asking about each process id given out since the last.
-func (t *Tree) adoptGroup(root int) {
-	const most = 8192
-	data, _ := t.reader.Read(At(filepath.Join(t.proc, "loadavg")))
-	newest, ok := Column(data, 4)
-	if !ok {
-		return
-	}
-	from := cmp.Or(t.lastPID, root)
-	if t.lastPID = int(newest); from > t.lastPID { // the ids have wrapped
-		from = 0
-	}
-	for pid := max(from, t.lastPID-most) + 1; pid <= t.lastPID; pid++ {
-		// Signal 0 sends nothing, and tells a process from a thread.
-		if group, err := unix.Getpgid(pid); err == nil && group == root && unix.Tgkill(pid, pid, 0) == nil {
-			t.adopt(pid)
-		}
-	}
-}
+func (t *Tree) dirOf(pid int) string { return filepath.Join(t.proc, strconv.Itoa(pid)) }
 
-func isHelper(pid int) bool {
-	helpersMu.Lock()
-	defer helpersMu.Unlock()
-	return helpers[pid]
-}
-
-func (t *Tree) file(path string) *File {
-	if t.Descriptors <= 0 {
+// hold keeps a file's descriptor while the tree's allowance lasts.
+func (t *Tree) hold(path string) *File {
+	if t.descriptors <= 0 {
 		return At(path)
 	}
 	f := Hold(path)
 	if f.Held() {
-		t.Descriptors--
+		t.descriptors--
 	}
 	return f
 }
@@ -163,7 +209,7 @@ func (t *Tree) file(path string) *File {
 func (t *Tree) release(files ...*File) {
 	for _, f := range files {
 		if f.Held() {
-			t.Descriptors++
+			t.descriptors++
 			f.Close()
 		}
 	}
@@ -171,8 +217,8 @@ func (t *Tree) release(files ...*File) {
 
 func (t *Tree) drop(m *Member) {
 	t.release(m.stat, m.io)
-	for id := range m.threads {
-		t.dropThread(m, id)
+	for _, th := range m.threads {
+		t.dropThread(m, th)
 	}
 	delete(t.byPID, m.PID)
 }
@@ -184,90 +230,3 @@ func (t *Tree) Close() {
 	}
 	t.members = nil
 }
-
-// Walk brings the totals up to date, elapsed nanoseconds after the last walk.
-//
-// A child's usage is counted while it lives, and comes again in its parent's
-// reaped figures, along with that of children too brief to be seen. So what
-// was counted of the departed is taken off those. The parent may be read just
-// before it reaps, so that debt lasts one more walk; an orphan's then lapses.
-func (t *Tree) Walk(root int, elapsed int64) {
-	var used, reaped, departed Usage
-	if t.Leader {
-		t.adoptGroup(root)
-	}
-	if t.Adopted != nil {
-		var orphans []int
-		orphans, reaped = t.Adopted()
-		for _, pid := range orphans {
-			t.adopt(pid)
-		}
-	}
-	t.Threads, t.BusyThreads, t.Unsettled, t.IOForbidden = 0, 0, false, false
-	for i := 0; i < len(t.members); i++ { //nolint:intrange // visiting a member can add more
-		m := t.members[i]
-		was := *m
-		if !t.visit(m, m.PID == root, elapsed) {
-			departed = departed.plus(m.own).plus(m.reaped)
-			t.drop(m)
-			continue
-		}
-		reaped = reaped.plus(m.reaped.over(was.reaped))
-		if m.PID == root {
-			t.RootCPU = m.own.CPU
-		} else {
-			used = used.plus(m.own.over(was.own))
-		}
-	}
-	t.members = slices.DeleteFunc(t.members, func(m *Member) bool { return t.byPID[m.PID] != m })
-	t.Orphans = t.childless && len(t.members) > 1
-	if t.walked {
-		reaped = reaped.over(t.owed)
-		t.Children = t.Children.plus(used).plus(reaped.over(departed))
-		t.owed = departed.over(reaped)
-	}
-	t.walked = true
-}
-
-// visit reads one process, and reports whether it is still there.
-func (t *Tree) visit(m *Member, isRoot bool, elapsed int64) bool {
-	data, err := t.reader.Read(m.stat)
-	if err != nil && !gone(err) {
-		return true // out of descriptors, say: it may be read next time
-	}
-	stat, ok := ParseStat(data)
-	if !ok || (m.seen && stat.Start != m.start) {
-		return false
-	}
-	m.own = Usage{CPU: stat.CPU, Minor: stat.Minor, Major: stat.Major}
-	m.RSS = stat.RSS
-	isNew := !m.seen && t.walked
-	t.Unsettled = t.Unsettled || isNew
-	// Between vfork and exec a child shows its parent's pages. Go forks for nothing else.
-	if stat.Forked && (isNew || (t.Self && stat.Parent == int64(os.Getpid()))) {
-		m.RSS = 0
-	}
-	m.seen, m.start = true, stat.Start
-
-	hasChildren := true
-	if isRoot && t.Self {
-		m.reaped, hasChildren = Reaped(), HasChildren()
-		t.childless = !hasChildren
-	} else {
-		m.reaped.CPU, m.reaped.Minor, m.reaped.Major = stat.ReapedCPU, stat.ReapedMinor, stat.ReapedMajor
-		// This file does not tell a process's own traffic from that of the reaped.
-		data, err := t.reader.Read(m.io)
-		t.IOForbidden = t.IOForbidden || (errors.Is(err, fs.ErrPermission) && !stat.Zombie && stat.RSS > 0)
-		if read, ok := Keyed(data, "read_bytes:"); ok {
-			m.reaped.Read = read
-			m.reaped.Written, _ = Keyed(data, "write_bytes:")
-		}
-	}
-	if !stat.Zombie || stat.Threads > 1 {
-		t.Threads += stat.Threads
-		t.visitThreads(m, stat.Threads, hasChildren, elapsed)
-	}
-	return true
-}
-
-func gone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH) }
