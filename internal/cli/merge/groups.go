@@ -6,6 +6,7 @@ import (
 
 	"github.com/scope/scope/internal/render/figures"
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/series/interval"
 	"github.com/scope/scope/profile"
 )
 
@@ -42,7 +43,7 @@ func (m *merger) mergeGroup(name string) *profile.Group {
 	if pooled && !durations.IsZero() {
 		out.DurationMS, m.Sums.Durations[name] = durations.Dist(), durations
 	}
-	wall, sure := union(times)
+	wall, sure := interval.Union(times)
 	out.WallS = seconds(wall)
 	mergeFigures(out, parts)
 	if sure {
@@ -162,7 +163,7 @@ func (m *merger) card(seen []sighting) (out profile.GPU, timed bool) {
 		}
 		timed = timed || s.card.JoulesPerToken != nil
 	}
-	switch wall, _ := union(times); {
+	switch wall, _ := interval.Union(times); {
 	case longest.WallS >= 0.95*seconds(wall):
 		out = longest.card
 	case walls <= 1.02*seconds(wall): // they took turns
