@@ -18,9 +18,11 @@ func TimeFunc[T, R any](t *TokenTimer, f func(T) R) func(T) R {
 // loop early cancels the request.
 func TimeSeq[T any](t *TokenTimer, seq iter.Seq[T]) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		defer t.Fail(context.Canceled) // unless it has ended
+		// This counts only if the loop is left early, since only the first end does.
+		defer t.Fail(context.Canceled)
 		for token := range seq {
-			if t.Token(); !yield(token) {
+			t.Token()
+			if !yield(token) {
 				return
 			}
 		}
@@ -32,7 +34,7 @@ func TimeSeq[T any](t *TokenTimer, seq iter.Seq[T]) iter.Seq[T] {
 // request, and is passed on.
 func TimeSeq2[T any](t *TokenTimer, seq iter.Seq2[T, error]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		defer t.Fail(context.Canceled) // unless it has ended
+		defer t.Fail(context.Canceled)
 		for token, err := range seq {
 			if err == nil {
 				t.Token()

@@ -59,7 +59,8 @@ func (t *TokenTimer) get() *phase.Timer {
 func (t *TokenTimer) Admit() { t.get().Admit() }
 
 // SetLabel also counts the request under a label, such as its model or tenant.
-// The first label given stays. A profile keeps 64 labels apart.
+// The first label given stays. A profile keeps apart the 64 labels with the most
+// requests. For more than one such name, use [TokenTimer.SetAttr].
 func (t *TokenTimer) SetLabel(label string) { t.get().SetLabel(label) }
 
 // SetID names the request, so that it can be found again with "scope requests --id"
@@ -84,6 +85,7 @@ func (t *TokenTimer) Cached(promptTokens int) { t.get().Cached(promptTokens) }
 
 // Token records that one token arrived.
 func (t *TokenTimer) Token() {
+	// The check is repeated here so that a timer that is switched off costs no call.
 	if t != nil && t.timer != nil {
 		t.timer.Token()
 	}
@@ -93,18 +95,22 @@ func (t *TokenTimer) Token() {
 func (t *TokenTimer) Add(n int) { t.get().Add(n) }
 
 // Reasoning is Add for tokens that are not part of the answer: reasoning, or a
-// tool call. They count toward everything but the time to the first answer token.
+// tool call. They count toward everything but the time to the first answer token,
+// and are reported as reasoning_tokens.
 func (t *TokenTimer) Reasoning(n int) { t.get().Reasoning(n) }
 
 // Usage gives the engine's own counts, which win over those of Token and Add.
-// Pass 0 for one that is not known.
+// Pass 0 for one that is not known. If output is far above the tokens that were
+// timed, and the rest could have been made before the first of them, the request
+// gets no TPOT and the run gets a note.
 func (t *TokenTimer) Usage(prompt, output int) { t.get().Usage(prompt, output) }
 
 // End ends the request. Only the first End or Fail counts, so End can be deferred.
 func (t *TokenTimer) End() { t.get().End(nil) }
 
 // Fail ends the request as failed or, if err is context.Canceled, as cancelled.
-// Either way it stays out of the profile's latencies. A nil err is the same as End.
+// So it does for gRPC's Canceled status. Either way the request stays out of the
+// profile's latencies. A nil err is the same as End.
 func (t *TokenTimer) Fail(err error) { t.get().End(err) }
 
 // Summary returns the figures of this request alone, so far or in the end.

@@ -21,5 +21,5 @@ func WithWindow(group string, skip, measure int) Option {
 // switched off.
 func (p *Profile) Measuring() bool {
 	over := p.recorder().WindowOver()
-	return over != nil && guard.Open(over)
+	return over != nil && !guard.Closed(over)
 }

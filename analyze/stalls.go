@@ -1,34 +1,46 @@
 package analyze
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/series/heaviest"
 	"github.com/scope/scope/profile"
 )
 
 const (
-	maxStalls    = 8
+	// maxStretches is how many of the groups' latest stretches are remembered.
 	maxStretches = 128
+	// maxTimelines is above the number that the fold keeps. It bounds a foreign checkpoint.
+	maxTimelines = 32
 	// minStretch is the briefest stretch of a group that is remembered, in nanoseconds.
 	minStretch = 5e6
-	// Timelines that the fold makes itself.
-	overdue, gpuSlowed = "overdue", "gpu_slowed"
+)
+
+// These timelines are not readings. The fold makes them itself.
+const (
+	overdue   = "overdue"    // the time so far by which the sampler was late
+	gpuSlowed = "gpu_slowed" // the time so far for which some card was slowed
 )
 
 // stalls keeps the worst token gaps, and enough of the recent past to say what
 // happened in one when it is reported, up to a second later.
 type stalls struct {
-	Worst       []stall             `json:"worst,omitempty"`
-	Timelines   map[string]timeline `json:"timelines,omitempty"`
-	Stretches   []stretch           `json:"stretches,omitempty"`
-	Overdue     float64             `json:"overdue,omitzero"`
-	Slowed      float64             `json:"slowed,omitzero"`
-	SlowedCards []string            `json:"slowed_cards,omitempty"`
+	// Worst are the longest stalls, longest first.
+	Worst []stall `json:"worst,omitempty"`
+	// Timelines are the recent past of the counters that can explain a stall, by name.
+	Timelines map[string]timeline `json:"timelines,omitempty"`
+	// Stretches are when groups were lately open, oldest first.
+	Stretches []stretch `json:"stretches,omitempty"`
+	// Overdue and Slowed are the latest values of the timelines that the fold makes.
+	Overdue float64 `json:"overdue,omitzero"`
+	Slowed  float64 `json:"slowed,omitzero"`
+	// SlowedCards are those that were slowed at their last reading.
+	SlowedCards []string `json:"slowed_cards,omitempty"`
 }
 
+// A stall is a long gap between two tokens, with what was measured during it.
 type stall struct {
 	Gap profile.Gap `json:"gap"`
 	// During is nil until the slow lane has read past the gap.
@@ -44,7 +56,7 @@ type stretch struct {
 }
 
 func (s *stalls) valid() bool {
-	return len(s.Worst) <= maxStalls && len(s.Stretches) <= maxStretches && len(s.Timelines) < 32
+	return len(s.Worst) <= heaviest.MaxGaps && len(s.Stretches) <= maxStretches && len(s.Timelines) < maxTimelines
 }
 
 func (s *stalls) record(name string, t int64, v float64) {
@@ -59,13 +71,16 @@ func (s *stalls) paced(last, now int64, hz float64) {
 	if hz <= 0 {
 		return
 	}
-	if due := last + int64(1e9/hz); now-due > int64(1e9/hz) {
+	period := int64(1e9 / hz)
+	due := last + period
+	if now-due > period {
 		s.record(overdue, due, s.Overdue)
 		s.Overdue += float64(now - due)
 	}
 	s.record(overdue, now, s.Overdue)
 }
 
+// activity remembers the stretch of a group that has just closed.
 func (s *stalls) activity(g *group, a *profile.Activity) {
 	if a.Open == 0 && a.Until-a.Since >= minStretch {
 		if len(s.Stretches) >= maxStretches {
@@ -75,6 +90,7 @@ func (s *stalls) activity(g *group, a *profile.Activity) {
 	}
 }
 
+// followStalls adds a tick's readings to the timelines.
 func (f *Fold) followStalls(t *profile.Tick) {
 	s := &f.Stalls
 	if strings.HasPrefix(t.Source, series.GPUPrefix) {
@@ -90,6 +106,7 @@ func (f *Fold) followStalls(t *profile.Tick) {
 			s.record(v.Name, f.Now, v.V)
 		}
 	}
+	// Only the slow lane counts the processes.
 	if _, slow := t.Values.Get(series.Processes); slow {
 		f.settleStalls()
 	}
@@ -107,25 +124,15 @@ func (f *Fold) followGPU(t *profile.Tick) {
 	}
 	s.record(gpuSlowed, f.Now, s.Slowed)
 	s.SlowedCards = slices.DeleteFunc(s.SlowedCards, func(card string) bool { return card == t.Source })
-	if braked, _ := t.Values.Get(series.Braked); hot+braked > 0 && len(s.SlowedCards) < maxDevices {
+	braked, _ := t.Values.Get(series.Braked)
+	if hot+braked > 0 && len(s.SlowedCards) < maxDevices {
 		s.SlowedCards = append(s.SlowedCards, t.Source)
 	}
 }
 
+// addGap keeps a gap if it is among the worst.
 func (f *Fold) addGap(gap profile.Gap) {
-	s := &f.Stalls
-	length := func(s stall) int64 { return s.Gap.To - s.Gap.From }
-	next := stall{Gap: gap}
-	// The same pause can come again, from another stream.
-	switch i := slices.IndexFunc(s.Worst, func(o stall) bool { return o.Gap.From < gap.To && gap.From < o.Gap.To }); {
-	case length(next) <= 0:
-	case i < 0:
-		s.Worst = append(s.Worst, next)
-	case length(next) > length(s.Worst[i]):
-		s.Worst[i] = next
-	}
-	slices.SortStableFunc(s.Worst, func(a, b stall) int { return cmp.Compare(length(b), length(a)) })
-	s.Worst = s.Worst[:min(len(s.Worst), maxStalls)]
+	f.Stalls.Worst = heaviest.KeepGap(f.Stalls.Worst, stall{Gap: gap}, func(s stall) profile.Gap { return s.Gap })
 }
 
 // settleStalls follows a reading of the slow lane, which is past every gap in hand.
@@ -137,6 +144,7 @@ func (f *Fold) settleStalls() {
 	}
 }
 
+// worstStalls lists the stalls for run.json, without their causes.
 func (f *Fold) worstStalls() []profile.Stall {
 	out := []profile.Stall{}
 	for _, s := range f.Stalls.Worst {
@@ -144,32 +152,47 @@ func (f *Fold) worstStalls() []profile.Stall {
 			s.During = f.during(s.Gap)
 		}
 		out = append(out, profile.Stall{
-			AtS: float64(s.Gap.From) / 1e9, GapMS: float64(s.Gap.To-s.Gap.From) / 1e6, UsualMS: float64(s.Gap.Usual) / 1e6, During: *s.During,
+			AtS:     float64(s.Gap.From) / 1e9,
+			GapMS:   float64(s.Gap.To-s.Gap.From) / 1e6,
+			UsualMS: float64(s.Gap.Usual) / 1e6,
+			During:  *s.During,
 		})
 	}
 	return out
 }
 
+// during returns what was measured in a gap. A counter that the fast lane reads is
+// taken within the gap. One that moves in steps is taken between the readings around it.
 func (f *Fold) during(gap profile.Gap) *profile.During {
 	lines := f.Stalls.Timelines
 	within := func(name string) *float64 { return lines[name].within(gap.From, gap.To) }
 	around := func(name string) *float64 { return lines[name].around(gap.From, gap.To) }
 	ms := func(ns *float64) *float64 { return over(ns, ptr(1e6)) }
+
 	d := &profile.During{
-		ThrottledMS: ms(around(series.Throttled)), RunQueueMS: ms(around(series.RunQueue)), OtherCPUMS: ms(around(series.OtherCPU)),
+		ThrottledMS: ms(around(series.Throttled)),
+		RunQueueMS:  ms(around(series.RunQueue)),
+		OtherCPUMS:  ms(around(series.OtherCPU)),
 	}
 	d.Phase, d.PhaseMS = f.intruder(gap)
-	if f.Header.FastHz*float64(gap.To-gap.From) < 2e9 {
-		return d // under two ticks, the fast lane cannot place anything in the gap
+
+	// With under two ticks in the gap, the fast lane cannot place anything in it.
+	ticks := f.Header.FastHz * float64(gap.To-gap.From) / 1e9
+	if ticks < 2 {
+		return d
 	}
-	d.CPUMS, d.SystemMS, d.GCMS = ms(within(series.CPU)), ms(within(series.SystemCPU)), ms(around(series.GCCPU))
-	d.MinorFaults, d.MajorFaults, d.ReadBytes = whole(within(series.MinorFaults)), whole(within(series.MajorFaults)), whole(within(series.Read))
-	d.SamplerGapMS, d.GPUThrottledMS = ms(within(overdue)), ms(within(gpuSlowed))
+	d.CPUMS = ms(within(series.CPU))
+	d.SystemMS = ms(within(series.SystemCPU))
+	d.GCMS = ms(around(series.GCCPU))
+	d.MinorFaults = whole(within(series.MinorFaults))
+	d.MajorFaults = whole(within(series.MajorFaults))
+	d.ReadBytes = whole(within(series.Read))
+	d.SamplerGapMS = ms(within(overdue))
+	d.GPUThrottledMS = ms(within(gpuSlowed))
 	return d
 }
 
-// intruder finds the group that opened for the gap. A stream's own phases,
-// whether one long or many brief, were open just before it or after it too.
+// intruder finds the group that was open for most of a gap, leaving out the stream's own.
 func (f *Fold) intruder(gap profile.Gap) (name string, ms *float64) {
 	stretches := slices.Clone(f.Stalls.Stretches)
 	for _, g := range f.Groups[1:] {
@@ -178,20 +201,36 @@ func (f *Fold) intruder(gap profile.Gap) (name string, ms *float64) {
 		}
 	}
 	var longest int64
-	inside := map[string]int64{} // negative for the stream's own
+	inside := map[string]int64{}
+	own := map[string]bool{}
 	for _, s := range stretches {
 		overlap := min(s.Until, gap.To) - max(s.Since, gap.From)
-		if overlap <= 0 || inside[s.Group] < 0 {
+		if overlap <= 0 || own[s.Group] {
 			continue
 		}
-		if inside[s.Group] == 0 && (s.Since < gap.From-2*gap.Usual || s.Until > gap.To+2*gap.Usual || (s.Before > 0 && s.Before > gap.From-2*gap.Usual)) {
-			inside[s.Group] = -1
-		} else if inside[s.Group] += overlap; inside[s.Group] > longest {
-			name, longest = s.Group, inside[s.Group]
+		// A group's first stretch in the gap decides whose it is.
+		if inside[s.Group] == 0 && s.surrounds(gap) {
+			own[s.Group] = true
+			continue
+		}
+		inside[s.Group] += overlap
+		if inside[s.Group] > longest {
+			name = s.Group
+			longest = inside[s.Group]
 		}
 	}
 	if longest == 0 {
 		return "", nil
 	}
 	return name, ptr(float64(longest) / 1e6)
+}
+
+// surrounds reports whether the stretch's group was also open shortly before or after
+// a gap. The stream's own phases were, whether they are one long phase or many brief ones.
+func (s stretch) surrounds(gap profile.Gap) bool {
+	margin := 2 * gap.Usual
+	openedEarlier := s.Since < gap.From-margin
+	closedLater := s.Until > gap.To+margin
+	followsAnother := s.Before > 0 && s.Before > gap.From-margin
+	return openedEarlier || closedLater || followsAnother
 }

@@ -20,24 +20,33 @@ func (f *Fit) Merge(o Fit) {
 		return
 	}
 	total := f.Weight + o.Weight
-	dx, dy, w := o.MeanX-f.MeanX, o.MeanY-f.MeanY, f.Weight*o.Weight/total
+	dx := o.MeanX - f.MeanX
+	dy := o.MeanY - f.MeanY
+	w := f.Weight * o.Weight / total
+	// The conversions round each product. Without them some processors would fuse it
+	// with the addition, and a replay there would differ from the live run.
 	f.XX += o.XX + float64(dx*dx*w)
 	f.XY += o.XY + float64(dx*dy*w)
 	f.YY += o.YY + float64(dy*dy*w)
 	f.MeanX += dx * o.Weight / total
 	f.MeanY += dy * o.Weight / total
-	f.Points, f.Weight = f.Points+o.Points, total
+	f.Points += o.Points
+	f.Weight = total
 }
 
 // line turns a Fit of nanoseconds against tokens into a Line, if it has enough
 // points, far enough apart.
 func (f *Fit) line(withIntercept bool) *Line {
-	const minPoints, minSpread = 5, 4
+	const (
+		minPoints = 5
+		minSpread = 4 // the standard deviation of the tokens
+	)
 	if f.Points < minPoints || f.Weight <= 0 || f.XX < f.Weight*minSpread*minSpread {
 		return nil
 	}
 	slope := f.XY / f.XX
 	residual := max(f.YY-float64(slope*f.XY), 0) / float64(f.Points-2)
+	// This turns nanoseconds a token into milliseconds for 1,000 tokens.
 	const perThousand = 1000 / 1e6
 	l := &Line{
 		MSPer1000Tokens: slope * perThousand,

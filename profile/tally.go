@@ -34,8 +34,8 @@ type Tally struct {
 	// ByEngine and ByChunks count requests with output by who counted it.
 	ByEngine int64 `json:"by_engine,omitzero"`
 	ByChunks int64 `json:"by_chunks,omitzero"`
-	// Chunks held ChunkTokens, of which DecodeTokens came after their request's
-	// first chunk, over DecodeTime. All four cover successful requests.
+	// The successful requests whose chunks have a known size had ChunkTokens in Chunks.
+	// Those that have a rate made DecodeTokens after their first chunk, in DecodeTime.
 	Chunks       int64   `json:"chunks,omitzero"`
 	ChunkTokens  int64   `json:"chunk_tokens,omitzero"`
 	DecodeTokens int64   `json:"decode_tokens,omitzero"`
@@ -61,18 +61,22 @@ type Tally struct {
 	// the most requests that any value without a tally can have had.
 	Missed int64 `json:"missed,omitzero"`
 
-	Stalls      int64   `json:"stalls,omitzero"`
-	StallTime   float64 `json:"stall_time,omitzero"`
-	FirstTTFT   int64   `json:"first_ttft,omitzero"`
-	FirstPrompt int64   `json:"first_prompt,omitzero"`
+	// There were Stalls, which took StallTime in all.
+	Stalls    int64   `json:"stalls,omitzero"`
+	StallTime float64 `json:"stall_time,omitzero"`
+	// FirstTTFT and FirstPrompt are those of the run's first request.
+	FirstTTFT   int64 `json:"first_ttft,omitzero"`
+	FirstPrompt int64 `json:"first_prompt,omitzero"`
 	// Good requests met these limits; 0 is no limit.
 	Good      int64 `json:"good,omitzero"`
 	TTFTLimit int64 `json:"ttft_limit,omitzero"`
 	TPOTLimit int64 `json:"tpot_limit,omitzero"`
-	// GapFit has each request's points about that request's own means.
+	// GapFit is the time per token against its position. It has each request's
+	// points about that request's own means. TTFTFit is TTFT against the uncached prompt.
 	GapFit  Fit `json:"gap_fit,omitzero"`
 	TTFTFit Fit `json:"ttft_fit,omitzero"`
 
+	// These hold the distributions of the same names in Throughput.
 	TTFT      Sketch `json:"ttft,omitzero"`
 	TTFO      Sketch `json:"ttfo,omitzero"`
 	ITL       Sketch `json:"itl,omitzero"`
@@ -117,7 +121,8 @@ func (t *Tally) Merge(o *Tally) {
 	t.Stalls += o.Stalls
 	t.StallTime += o.StallTime
 	if t.FirstTTFT == 0 {
-		t.FirstTTFT, t.FirstPrompt = o.FirstTTFT, o.FirstPrompt
+		t.FirstTTFT = o.FirstTTFT
+		t.FirstPrompt = o.FirstPrompt
 	}
 	t.GapFit.Merge(o.GapFit)
 	t.TTFTFit.Merge(o.TTFTFit)
@@ -131,7 +136,8 @@ func (t *Tally) Merge(o *Tally) {
 	t.Added.Merge(&o.Added)
 	t.Abandoned.Merge(&o.Abandoned)
 	t.Good += o.Good
-	t.TTFTLimit, t.TPOTLimit = max(t.TTFTLimit, o.TTFTLimit), max(t.TPOTLimit, o.TPOTLimit)
+	t.TTFTLimit = max(t.TTFTLimit, o.TTFTLimit)
+	t.TPOTLimit = max(t.TPOTLimit, o.TPOTLimit)
 }
 
 // Throughput turns the sums into rates and distributions.
@@ -172,23 +178,41 @@ func (t *Tally) Throughput() Throughput {
 	out.OutputTokensPerS = ratio(float64(t.OutputTokens), out.WallS)
 	out.DecodeTokensPerS = ratio(float64(t.DecodeTokens), t.DecodeTime/1e9)
 	out.TokensPerChunk = ratio(float64(t.ChunkTokens), float64(t.Chunks))
-	if judged := t.Requests.OK + t.Requests.Empty + t.Requests.Failed; t.TTFTLimit+t.TPOTLimit > 0 && judged > 0 && t.Wall > 0 {
-		out.Goodput = &Goodput{
-			TTFTLimitMS: ratio(float64(t.TTFTLimit), 1e6), TPOTLimitMS: ratio(float64(t.TPOTLimit), 1e6),
-			Requests: t.Good, Share: float64(t.Good) / float64(judged), RequestsPerS: float64(t.Good) / out.WallS,
-		}
-	}
-	switch {
-	case t.ByEngine > 0 && t.ByChunks > 0:
-		out.TokenSource = "mixed"
-	case t.ByEngine > 0:
-		out.TokenSource = "engine"
-	case t.OutputTokens > 0:
-		out.TokenSource = "chunks"
-	}
+	out.Goodput = t.goodput()
+	out.TokenSource = t.tokenSource()
 	return out
 }
 
+// goodput is nil without limits, or without requests to judge. A cancelled request
+// is not judged.
+func (t *Tally) goodput() *Goodput {
+	judged := t.Requests.OK + t.Requests.Empty + t.Requests.Failed
+	hasLimits := t.TTFTLimit > 0 || t.TPOTLimit > 0
+	if !hasLimits || judged <= 0 || t.Wall <= 0 {
+		return nil
+	}
+	return &Goodput{
+		TTFTLimitMS:  ratio(float64(t.TTFTLimit), 1e6),
+		TPOTLimitMS:  ratio(float64(t.TPOTLimit), 1e6),
+		Requests:     t.Good,
+		Share:        float64(t.Good) / float64(judged),
+		RequestsPerS: float64(t.Good) / (float64(t.Wall) / 1e9),
+	}
+}
+
+func (t *Tally) tokenSource() string {
+	switch {
+	case t.ByEngine > 0 && t.ByChunks > 0:
+		return "mixed"
+	case t.ByEngine > 0:
+		return "engine"
+	case t.OutputTokens > 0:
+		return "chunks"
+	}
+	return ""
+}
+
+// positive returns a count, or nil if there is none.
 func positive(n int64) *int64 {
 	if n <= 0 {
 		return nil
@@ -196,6 +220,7 @@ func positive(n int64) *int64 {
 	return &n
 }
 
+// ratio returns a over b, or nil unless both are above zero.
 func ratio(a, b float64) *float64 {
 	if a <= 0 || b <= 0 {
 		return nil

@@ -2,7 +2,7 @@ package profile
 
 // Throughput is what token timers saw. A chunk is one arrival of one or more
 // tokens. The distributions hold successful requests only, and warm-up
-// requests add nothing but their count.
+// requests add only to their count, WarmupS and WarmupTokens.
 type Throughput struct {
 	Requests         Requests `json:"requests"`                     // Requests, by how they ended.
 	FirstError       string   `json:"first_error,omitempty"`        // Why the first failed request failed.
@@ -70,7 +70,7 @@ type Level struct {
 
 // Requests counts requests by how they ended.
 type Requests struct {
-	OK        int64 `json:"ok"`            // Ended normally, with output.
+	OK        int64 `json:"ok"`            // Ended normally, with output or with a reply that could not be read.
 	Failed    int64 `json:"failed"`        // Ended with an error.
 	Cancelled int64 `json:"cancelled"`     // Given up by the caller.
 	Empty     int64 `json:"empty"`         // Ended normally, with no output.
