@@ -96,5 +96,3 @@ func hasRepeat(runs []*profile.Run) bool {
 	}
 	return false
 }
-
-func stretchNotes(_, _ *Side) []string { return nil }

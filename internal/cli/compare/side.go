@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -13,13 +14,13 @@ import (
 // maxRuns is how many runs a side can have.
 const maxRuns = 1000
 
-// A Side is a run, repeats of one, or a stretch of one.
+// A Side is a run or repeats of one, either whole or over a stretch of time.
 type Side struct {
 	Path string `json:"path"`
-	// Stretch is the part of the run that is compared, or nil for all of it.
-	Stretch *Stretch `json:"stretch,omitzero"`
-	// Runs counts those that are compared. Failed counts those that are not,
-	// because they failed or were cut short.
+	// Stretch is the part of the first run that is compared, or nil for whole runs.
+	Stretch *profile.Coverage `json:"stretch,omitzero"`
+	// Runs counts those that are compared, and Failed those that failed or were cut
+	// short. A whole run that failed is not compared, but a stretch of one is.
 	Runs   int `json:"runs"`
 	Failed int `json:"failed"`
 
@@ -27,13 +28,12 @@ type Side struct {
 	notes []string
 }
 
-type Stretch struct{}
-
 // A NoRunError is for a side whose runs all failed.
 type NoRunError struct{ error }
 
-// Read reads a run, or a folder of runs.
-func Read(dir string) (*Side, error) {
+// Read reads a run, or a folder of runs. It takes that range of each, or all of it
+// for the zero Range.
+func Read(dir string, within replay.Range) (*Side, error) {
 	paths, err := store.Find(dir)
 	if err != nil {
 		return nil, err
@@ -44,26 +44,40 @@ func Read(dir string) (*Side, error) {
 	s := &Side{Path: dir}
 	var lastFailure string
 	for _, path := range paths {
-		run, _, err := replay.Load(path)
+		run, err := replay.LoadRange(path, within)
 		if err != nil {
 			return nil, err
 		}
-		if run.Status != profile.StatusOK {
+		// A stretch of a server that is still running is as complete as any other.
+		endedWell := run.Status == profile.StatusOK || (run.Status == profile.StatusRunning && !within.IsZero())
+		if !endedWell {
 			s.Failed++
 			lastFailure = strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", path, run.Status, run.Error), ": ")
-			continue
 		}
-		run.Sums = nil // the sketches are most of a run's memory, and are not needed
-		s.runs = append(s.runs, run)
-		s.Runs++
+		if endedWell || !within.IsZero() {
+			s.add(run)
+		}
 	}
-	if s.Runs == 0 {
+
+	switch {
+	case s.Runs == 0:
 		return nil, NoRunError{fmt.Errorf("%s has no run that ended well (%s)", dir, lastFailure)}
-	}
-	if s.Failed > 0 {
+	case s.Failed > 0 && within.IsZero():
 		s.notes = append(s.notes, fmt.Sprintf("left out of %s: %s (%s)", dir, text.Count(s.Failed, "run"), lastFailure))
+	case s.Failed > 0:
+		s.notes = append(s.notes, fmt.Sprintf("a stretch reaches the end of a run that did not end well (%s)", lastFailure))
 	}
 	return s, nil
+}
+
+func (s *Side) add(run *profile.Run) {
+	run.Sums = nil // the sketches are most of a run's memory, and are not needed
+	if run.Stretch != nil {
+		run.Window = nil // its rate is not the stretch's
+	}
+	s.Stretch = cmp.Or(s.Stretch, run.Stretch)
+	s.runs = append(s.runs, run)
+	s.Runs++
 }
 
 // cause returns the verdict that a group had most often, or "" if it never had one.

@@ -38,7 +38,11 @@ func (c *Comparison) Summary() *summary.Summary {
 	return s
 }
 
+// title names the side and, for a stretch of one run, its times.
 func (s *Side) title() string {
+	if s.Stretch != nil && s.Runs == 1 {
+		return fmt.Sprintf("%s (%s)", s.Path, describeStretch(s.Stretch))
+	}
 	return fmt.Sprintf("%s (%s)", s.Path, text.Count(s.Runs, "run"))
 }
 

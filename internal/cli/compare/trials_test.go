@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/scope/scope"
+	"github.com/scope/scope/internal/store/replay"
 	"github.com/scope/scope/internal/testkit/testenv"
 )
 
@@ -49,8 +50,9 @@ func BenchmarkGate(b *testing.B) {
 				decode(filepath.Join(dir, side, fmt.Sprint(i)), weights, rows)
 			}
 		}
+		read := func(side string) *Side { return testenv.Must(Read(filepath.Join(dir, side), replay.Range{})) }
 		for _, side := range []string{"unchanged", "slower"} {
-			c := gated(testenv.Must(Read(filepath.Join(dir, "base"))), testenv.Must(Read(filepath.Join(dir, side))))
+			c := gated(read("base"), read(side))
 			failed[side] += float64(min(len(c.Regressions), 1))
 		}
 	}

@@ -59,5 +59,3 @@ func (r *rank) busyTimes(wall int64) (times []profile.Stretch) {
 	}
 	return times
 }
-
-func union(times []profile.Stretch) (least int64, sure bool) { return interval.Union(times) }
