@@ -116,7 +116,7 @@ func TestImportsStayLight(t *testing.T) {
 			}
 		}
 	}
-	heavy := []string{"net/http", "html/template", "testing", "github.com/spf13/cobra"}
+	heavy := []string{"net/http", "html/template", "testing", "github.com/spf13/cobra", "github.com/prometheus/common/expfmt"}
 	for _, dep := range dependsOn(".") {
 		if slices.Contains(heavy, dep) {
 			t.Errorf("the root package depends on %s", dep)

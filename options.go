@@ -33,7 +33,8 @@ func WithExactPeaks() Option {
 }
 
 // WithDiskLimit caps the bytes that the run's recording takes. At the cap the
-// oldest detail is dropped; totals stay whole. The default is 256 MiB.
+// oldest detail is dropped and summaries take its place; totals stay whole.
+// The default is 256 MiB.
 func WithDiskLimit(bytes int64) Option {
 	return Option{func(c *session.Config) { c.DiskLimit = bytes }}
 }
@@ -60,7 +61,8 @@ func WithMemoryBandwidth(bytesPerSecond float64) Option {
 	return Option{func(c *session.Config) { c.Sampler.Bandwidth = bytesPerSecond }}
 }
 
-// WithRules adds rules of the program's own to the diagnosis.
+// WithRules adds rules of the program's own to the diagnosis. A rule that
+// panics, or takes over 400 ms, is skipped with a note.
 func WithRules(rules ...diagnose.Rule) Option {
 	return Option{func(c *session.Config) { c.Rules = append(c.Rules, rules...) }}
 }

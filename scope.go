@@ -137,5 +137,6 @@ func (p *Profile) Observe(f phase.Observer) (remove func()) {
 //
 // read is called from another goroutine until Stop, or until Gauge is called
 // again with the same name. Pass nil before freeing what it reads: that call
-// waits, for up to a second, for a read under way.
+// waits, for up to a second, for a read under way. Up to 32 gauges are sampled at
+// a time, and one that is removed frees its place.
 func Gauge(name string, read func() float64) { session.Gauge(name, read) }

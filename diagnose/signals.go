@@ -72,14 +72,28 @@ func (s *Subject) cores() (busy, limit float64) {
 	if s.Group.WallS < minWall {
 		return math.NaN(), math.NaN()
 	}
-	return num(s.Group.CPU.CoresMean), num(s.Run.Host.CPULimitCores)
+	return num(s.Group.CPU.CoresMean), num(s.coreLimit())
+}
+
+// coreLimit returns the figure that says how many cores the group may use. A
+// program can change its affinity mask, so a group's own is preferred to the run's.
+func (s *Subject) coreLimit() *float64 {
+	allowed := s.Group.CPU.AllowedCores
+	quota := s.Run.Host.CPUQuotaCores
+	switch {
+	case allowed == nil:
+		return s.Run.Host.CPULimitCores
+	case num(quota) <= *allowed:
+		return quota
+	}
+	return allowed
 }
 
 // coresBusy returns a match that says how many of the cores were busy.
 func (s *Subject) coresBusy(share float64) *Match {
 	busy, limit := s.cores()
 	m := match(share, "%s of %s cores were busy", text.Cores(busy), text.Cores(limit))
-	return m.cite(s.Group.CPU.CoresMean, s.Run.Host.CPULimitCores)
+	return m.cite(s.Group.CPU.CoresMean, s.coreLimit())
 }
 
 // tokens returns the tokens of the group, or else those that timers saw in it.

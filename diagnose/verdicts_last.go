@@ -43,7 +43,7 @@ func checkTooShort(s *Subject) *Match {
 // checkUnknown always matches. It says what is known, and what is missing.
 func checkUnknown(s *Subject) *Match {
 	cores := s.Group.CPU.CoresMean
-	limit := s.Run.Host.CPULimitCores
+	limit := s.coreLimit()
 	if cores == nil || limit == nil {
 		return &Match{Detail: "its CPU time was not measured", Advice: "see the notes for what could not be read"}
 	}

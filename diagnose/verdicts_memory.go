@@ -5,12 +5,12 @@ import (
 )
 
 // memoryVerdicts are about time spent waiting for pages to arrive from storage.
-var memoryVerdicts = []Rule{{
+var memoryVerdicts = []Rule{memoryThrottled, {
 	ID:        "memory_thrash",
 	Kind:      Verdict,
 	Title:     "short of memory, and reading the same pages again",
 	Doc:       "The memory that the process works on does not fit, so pages were evicted and read back, from their file or from swap.",
-	Threshold: "The process read 1.5 times its resident memory back in, with major faults, and stalled or left cores idle. The rule counts bytes and not faults, because readahead brings in many pages for one fault.",
+	Threshold: "The process read 16 MiB or more back in, with major faults, and stalled or left cores idle. Either that was 1.5 times its resident memory, or it was short of memory for a quarter of the time. The rule counts bytes and not faults, because readahead brings in many pages for one fault.",
 	Advice:    "raise the memory limit above the model's size, or use a smaller or quantized model",
 	Check:     thrash,
 }, {
@@ -34,7 +34,9 @@ func thrash(s *Subject) *Match {
 	readAgain := min(evicted, num(s.Group.Disk.ReadBytes))
 	stalled := max(orZero(pressure.MemoryShare), orZero(pressure.IOShare))
 
-	muchReadAgain := readAgain >= max(1.5*num(memory.RSSPeakBytes), 16*mib)
+	// Slow swap or a large model never gets through all its memory in one phase.
+	// Memory pressure tells those apart, since a first read does not raise it.
+	muchReadAgain := readAgain >= 16*mib && (readAgain >= 1.5*num(memory.RSSPeakBytes) || orZero(pressure.MemoryShare) >= 0.25)
 	heldUp := stalled >= 0.1 || busy < 0.75*limit
 	holds := muchReadAgain && num(memory.MajorFaults) > 0 && busy >= 0 && heldUp
 	if !holds {

@@ -124,7 +124,7 @@ func checkOversubscribed(s *Subject) *Match {
 	runnable := waiting + busy
 	m := match(waiting/runnable, "%s threads were runnable, on average, on %s cores", text.Cores(runnable), text.Cores(limit))
 	m.Advice = "run " + s.threadAdvice(limit)
-	return m.cite(cpu.WaitingCores, cpu.CoresMean, s.Run.Host.CPULimitCores)
+	return m.cite(cpu.WaitingCores, cpu.CoresMean, s.coreLimit())
 }
 
 func checkGC(s *Subject) *Match {
@@ -161,7 +161,7 @@ func checkLocks(s *Subject) *Match {
 	idle := limit - wanted
 	m := match(min(blocked, idle)/limit, "%s goroutines were blocked, on average, while %s of %s cores were busy",
 		text.Cores(blocked), text.Cores(busy), text.Cores(limit))
-	return m.cite(s.Group.Go.MutexWaiters, s.Group.CPU.CoresMean, s.Run.Host.CPULimitCores)
+	return m.cite(s.Group.Go.MutexWaiters, s.Group.CPU.CoresMean, s.coreLimit())
 }
 
 // hasRivals reports whether other processes took a real part of the CPU time.
