@@ -99,8 +99,14 @@ func (g *group) idle() bool {
 
 // cell returns the group's share of the series at position i.
 func (g *group) cell(i int) *cell {
+	if i >= cap(g.Cells) {
+		// Cells are most of a Fold's memory, and append would leave up to half unused.
+		grown := make([]cell, len(g.Cells), i+1+max(i/8, 4))
+		copy(grown, g.Cells)
+		g.Cells = grown
+	}
 	if i >= len(g.Cells) {
-		g.Cells = append(g.Cells, make([]cell, i+1-len(g.Cells))...)
+		g.Cells = g.Cells[:i+1]
 	}
 	return &g.Cells[i]
 }

@@ -24,9 +24,14 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// retryEvery spaces out attempts to go on after the disk has failed, since each
-// costs a checkpoint.
-const retryEvery = int64(5 * time.Second)
+const (
+	// retryEvery spaces out attempts to go on after the disk has failed, since each
+	// costs a checkpoint.
+	retryEvery = int64(5 * time.Second)
+	// maxKeptBuffer is the largest buffer that is kept for the next block. A checkpoint
+	// or a flood can need a far larger one.
+	maxKeptBuffer = 128 << 10
+)
 
 // A Writer writes one run. It never waits for the disk, and it is not safe for
 // concurrent use.
@@ -145,7 +150,11 @@ func (w *Writer) fold(rec profile.Record) {
 func (w *Writer) takeMember() []byte {
 	w.member.Reset()
 	_ = w.lines.Flush() // a bytes.Buffer takes everything
-	return w.member.Bytes()
+	member := w.member.Bytes()
+	if len(member) > maxKeptBuffer {
+		w.member = bytes.Buffer{}
+	}
+	return member
 }
 
 func (w *Writer) seal(kind store.Kind, span store.Span) {
