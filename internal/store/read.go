@@ -85,28 +85,33 @@ func ReadRun(path string) (*profile.Run, error) {
 		return nil, err
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxRunFile+1))
+	return DecodeRun(f, path)
+}
+
+// DecodeRun reads the content of a run.json. name is for its errors.
+func DecodeRun(r io.Reader, name string) (*profile.Run, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxRunFile+1))
 	if err != nil {
 		return nil, err
 	}
 	if len(data) > maxRunFile {
-		return nil, fmt.Errorf("%s is over %d MiB, which no run.json is", path, maxRunFile>>20)
+		return nil, fmt.Errorf("%s is over %d MiB, which no run.json is", name, maxRunFile>>20)
 	}
 	if err := guard.CheckJSON(data); err != nil {
-		return nil, fmt.Errorf("%s is not a run.json: %w", path, err)
+		return nil, fmt.Errorf("%s is not a run.json: %w", name, err)
 	}
 	var run profile.Run
 	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &run)
 	switch {
 	case run.Schema != profile.Schema && strings.HasPrefix(run.Schema, "scope.run/"):
-		return nil, fmt.Errorf("%s has schema %.64q, and this scope reads %q: %w", path, run.Schema, profile.Schema, ErrNewer)
+		return nil, fmt.Errorf("%s has schema %.64q, and this scope reads %q: %w", name, run.Schema, profile.Schema, ErrNewer)
 	case err != nil:
-		return nil, fmt.Errorf("%s is not a run.json: %w", path, err)
+		return nil, fmt.Errorf("%s is not a run.json: %w", name, err)
 	case run.Schema != profile.Schema:
-		return nil, fmt.Errorf("%s is not a run.json: its schema is not %q", path, profile.Schema)
+		return nil, fmt.Errorf("%s is not a run.json: its schema is not %q", name, profile.Schema)
 	}
 	if err := checkNoNulls(&run); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return &run, nil
 }

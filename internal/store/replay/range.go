@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/scope/scope/internal/store"
@@ -45,10 +46,10 @@ func (c wallClock) at(offset int64) time.Time {
 	return run.TimeAt(seconds(offset))
 }
 
-// steady returns the offsets between step i and the next, and the offset at which
-// the clock would have read t had it never stepped again.
+// steady returns the offsets from step i until the next, and the offset at which the
+// clock would have read t had it never stepped before or since.
 func (c wallClock) steady(i int, t time.Time) (between store.Span, offset int64) {
-	between = store.Span{From: nanoseconds(c.steps[i].AtS), To: math.MaxInt64}
+	between = store.Span{From: nanoseconds(c.steps[i].AtS), To: c.end}
 	if i+1 < len(c.steps) {
 		between.To = nanoseconds(c.steps[i+1].AtS)
 	}
@@ -56,32 +57,41 @@ func (c wallClock) steady(i int, t time.Time) (between store.Span, offset int64)
 	return between, between.From + min(max(int64(t.Sub(c.steps[i].Wall)), -far), far)
 }
 
-// earliest returns the first offset at which the clock read t or later. If the clock
-// was set back, it showed some times twice, and a range then takes in both.
-func (c wallClock) earliest(t time.Time) (offset int64) {
+// showing returns the offsets at which the clock read t, in order. A clock that was set
+// back shows some times twice, and one that was set forward skips some.
+func (c wallClock) showing(t time.Time) (offsets []int64) {
 	for i := range c.steps {
-		var between store.Span
-		between, offset = c.steady(i, t)
-		if i > 0 {
-			offset = max(offset, between.From)
-		}
-		if offset < between.To {
-			break
+		if between, offset := c.steady(i, t); offset >= between.From && offset <= between.To {
+			offsets = append(offsets, offset)
 		}
 	}
-	return offset
+	return offsets
 }
 
-// latest returns the last offset at which the clock read t or earlier.
-func (c wallClock) latest(t time.Time) (offset int64) {
-	for i := len(c.steps) - 1; i >= 0; i-- {
-		var between store.Span
-		between, offset = c.steady(i, t)
-		if offset >= between.From {
-			return min(offset, between.To)
+// earliest returns the first offset at which the clock read t or, if it never did, a later time.
+func (c wallClock) earliest(t time.Time) int64 {
+	if offsets := c.showing(t); len(offsets) > 0 {
+		return offsets[0]
+	}
+	for i := range c.steps {
+		if between, offset := c.steady(i, t); offset < between.From {
+			return between.From
 		}
 	}
-	return offset
+	return c.end
+}
+
+// latest returns the last offset at which the clock read t or, if it never did, an earlier time.
+func (c wallClock) latest(t time.Time) int64 {
+	if offsets := c.showing(t); len(offsets) > 0 {
+		return offsets[len(offsets)-1]
+	}
+	for i := range slices.Backward(c.steps) {
+		if between, offset := c.steady(i, t); offset > between.To {
+			return between.To
+		}
+	}
+	return 0
 }
 
 // resolve returns the offsets of a range, cut down to the run.
@@ -94,8 +104,8 @@ func (c wallClock) resolve(r Range) (store.Span, error) {
 	}
 	from := c.begin(r.From)
 	to := c.finish(r.To, r.From, from)
-	if r.To.kind != openEnd && r.From.kind != openEnd && to <= from {
-		return store.Span{}, fmt.Errorf("%w: its end, %v, is not after its start, %v", ErrEmptyRange, r.To, r.From)
+	if r.From.kind != openEnd && r.To.kind != openEnd && to <= from && to > 0 && from < c.end {
+		return store.Span{}, fmt.Errorf("%w: the stretch's end, %v, is not after its start, %v", ErrEmptyRange, r.To, r.From)
 	}
 	to = min(to, c.end)
 	if r.Last > 0 {

@@ -84,13 +84,22 @@ func (l *ladder) cut(now int64) error {
 			break
 		}
 		l.waiting[tier-1] = nil
-		merged, err := merge(finer)
-		if err == nil {
-			err = l.store(tier, store.Span{From: finer[0].From, To: finer[len(finer)-1].To}, merged)
-		}
-		errs = append(errs, err)
+		errs = append(errs, l.promote(tier, finer))
 	}
 	return errors.Join(errs...)
+}
+
+// promote makes one summary of that tier out of finer ones.
+func (l *ladder) promote(tier int, finer []store.Summary) error {
+	if len(finer) == 1 {
+		l.add(store.Summary{Block: finer[0].Block, Tier: tier})
+		return nil
+	}
+	merged, err := merge(finer)
+	if err != nil {
+		return err
+	}
+	return l.store(tier, store.Span{From: finer[0].From, To: finer[len(finer)-1].To}, merged)
 }
 
 func (l *ladder) store(tier int, span store.Span, fold *analyze.Fold) error {
@@ -98,9 +107,13 @@ func (l *ladder) store(tier int, span store.Span, fold *analyze.Fold) error {
 	if err != nil {
 		return err
 	}
-	l.waiting[tier] = append(l.waiting[tier], s)
-	l.journal.AppendSummary(s)
+	l.add(s)
 	return nil
+}
+
+func (l *ladder) add(s store.Summary) {
+	l.waiting[s.Tier] = append(l.waiting[s.Tier], s)
+	l.journal.AppendSummary(s)
 }
 
 // summarize keeps as many values of each attribute as there is room for.
