@@ -34,10 +34,11 @@ func attachCommand() *cobra.Command {
 		ctx, stop := untilInterrupt()
 		defer stop()
 		run, err := procprofile.Attach(ctx, pid, duration, p.Options)
-		if err == nil {
-			p.summarize(os.Stdout, run)
+		if err != nil {
+			return err
 		}
-		return err
+		p.summarize(os.Stdout, run)
+		return nil
 	}
 	return cmd
 }

@@ -25,13 +25,21 @@ func checkCommand() *cobra.Command {
 			if asJSON {
 				return emitJSON("", map[string][]check.Item{"checks": items})
 			}
-			var out strings.Builder
-			for _, item := range items {
-				fmt.Fprintf(&out, "%-4s%-24s%s\n", map[bool]string{true: "yes", false: "no"}[item.OK], item.Name, text.Printable(item.Detail))
-			}
-			return emitText("", out.String())
+			return emitText("", checkTable(items))
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "write JSON")
 	return cmd
+}
+
+func checkTable(items []check.Item) string {
+	var table strings.Builder
+	for _, item := range items {
+		answer := "no"
+		if item.OK {
+			answer = "yes"
+		}
+		fmt.Fprintf(&table, "%-4s%-24s%s\n", answer, item.Name, text.Printable(item.Detail))
+	}
+	return table.String()
 }

@@ -19,20 +19,21 @@ import (
 type profileFlags struct {
 	procprofile.Options
 	quiet     bool
-	bandwidth string
+	bandwidth string // as it was typed
 }
 
 func addProfileFlags(cmd *cobra.Command) *profileFlags {
 	p := &profileFlags{Options: procprofile.Options{Config: session.NewConfig(""), Tell: warn}}
-	c, flags := &p.Config, cmd.Flags()
+	cfg := &p.Config
+	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVarP(&c.Dir, "output", "o", "out", "write the profile to `DIR`")
-	flags.StringVar(&c.Label, "label", "", "a `NAME` for the run")
-	flags.StringVar(&c.Model, "model", "", "the model's `FILE` or folder, for its size and bytes per token")
+	flags.StringVarP(&cfg.Dir, "output", "o", "out", "write the profile to `DIR`")
+	flags.StringVar(&cfg.Label, "label", "", "a `NAME` for the run")
+	flags.StringVar(&cfg.Model, "model", "", "the model's `FILE` or folder, for its size and bytes per token")
 	flags.StringVar(&p.bandwidth, "bandwidth", "", "the `SPEED` of reading memory from scope bandwidth, such as 45GB/s, to set decoding against")
-	flags.StringSliceVar(&c.Sampler.GPUs, "gpus", nil, "`CARDS` to sample: indices, UUIDs, all or none (default: as CUDA_VISIBLE_DEVICES)")
-	flags.Float64Var(&c.Sampler.FastHz, "hz", session.DefaultFastHz, "samples a second")
-	flags.BoolVar(&c.Sampler.ExactPeaks, "exact-peaks", false, "make each phase's peak exact, by resetting the process's high-water mark")
+	flags.StringSliceVar(&cfg.Sampler.GPUs, "gpus", nil, "`CARDS` to sample: indices, UUIDs, all or none (default: as CUDA_VISIBLE_DEVICES)")
+	flags.Float64Var(&cfg.Sampler.FastHz, "hz", session.DefaultFastHz, "samples a second")
+	flags.BoolVar(&cfg.Sampler.ExactPeaks, "exact-peaks", false, "make each phase's peak exact, by resetting the process's high-water mark")
 	flags.StringVar(&p.Metrics, "metrics", "", "read KV cache use and queue length from the engine's Prometheus `URL`")
 	flags.StringVar(&p.MetricsKeyVariable, "metrics-key-env", "", "send the API key in the environment variable `NAME` to the --metrics page")
 	flags.BoolVar(&p.Hotspots, "hotspots", false, "list each group's top functions, using perf")
@@ -40,29 +41,37 @@ func addProfileFlags(cmd *cobra.Command) *profileFlags {
 	return p
 }
 
-// check refuses what the library would mend with a note: here someone can retype it.
+// check completes the options. It refuses what the library would mend with a
+// note, because here someone can type it again.
 func (p *profileFlags) check() error {
-	c := &p.Config
-	if hz := c.Sampler.FastHz; !(hz >= session.MinHz && hz <= session.MaxHz) {
+	cfg := &p.Config
+	// The test is written so that NaN fails it.
+	if hz := cfg.Sampler.FastHz; !(hz >= session.MinHz && hz <= session.MaxHz) {
 		return fmt.Errorf("--hz must be from %v to %v, not %v", session.MinHz, session.MaxHz, hz)
 	}
-	if c.Dir == "" {
+	if cfg.Dir == "" {
 		return errors.New("--output needs a directory")
 	}
+	if p.MetricsKeyVariable != "" && p.Metrics == "" {
+		return errors.New("--metrics-key-env needs --metrics")
+	}
 	if p.bandwidth != "" {
+		const least = 1e6 // anything slower is a number whose unit was forgotten
 		speed, err := text.ParseSize(strings.TrimSuffix(p.bandwidth, "/s"))
-		if c.Sampler.Bandwidth = float64(speed); err != nil || speed < 1e6 {
+		if err != nil || speed < least {
 			return fmt.Errorf("--bandwidth takes a speed such as 45GB/s, not %q", p.bandwidth)
 		}
+		cfg.Sampler.Bandwidth = float64(speed)
 	}
-	if c.Model != "" {
-		if _, err := modelfile.Files(c.Model); err != nil {
+	if cfg.Model != "" {
+		if _, err := modelfile.Files(cfg.Model); err != nil {
 			return fmt.Errorf("--model: %w", err)
 		}
 	}
 	return nil
 }
 
+// summarize prints the run's report, unless -q was given.
 func (p *profileFlags) summarize(to *os.File, run *profile.Run) {
 	if !p.quiet {
 		fmt.Fprintf(to, "\n%v\n", run)

@@ -19,12 +19,23 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"scope": main, "engine": instrumented, "stepper": stepper, "fakeserver": fakeserver.Main})
+	// The test binary is on PATH under each of these names.
+	testscript.Main(m, map[string]func(){
+		"scope":      main,
+		"engine":     instrumented,
+		"stepper":    stepper,
+		"leaky":      leaky,
+		"fakeserver": fakeserver.Main,
+	})
 }
 
 // instrumented is an instrumented program. It profiles itself if given a directory.
 func instrumented() {
-	defer scope.Start(append(os.Args, "")[1]).Stop()
+	dir := ""
+	if len(os.Args) > 1 {
+		dir = os.Args[1]
+	}
+	defer scope.Start(dir).Stop()
 	scope.Phase("load").End()
 	defer scope.Phase("decode", scope.Tokens(3)).End()
 	timer := scope.NewTokenTimer()
@@ -43,6 +54,7 @@ func stepper() {
 	}
 }
 
+// TestScripts runs the transcripts in testdata, which can use the commands below.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
@@ -57,8 +69,9 @@ func TestScripts(t *testing.T) {
 // exits runs a command and checks its exit code: exits CODE COMMAND...
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	code := 0
+	err := ts.Exec(args[1], args[2:]...)
 	var exit *exec.ExitError
-	if err := ts.Exec(args[1], args[2:]...); errors.As(err, &exit) {
+	if errors.As(err, &exit) {
 		code = exit.ExitCode()
 	} else {
 		ts.Check(err)
@@ -88,9 +101,22 @@ func figure(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	ok := fmt.Sprint(node) == args[1]
 	if n, isNumber := node.(float64); isNumber && len(args) == 3 {
-		ok = n >= testenv.Must(strconv.ParseFloat(args[1], 64)) && n <= testenv.Must(strconv.ParseFloat(args[2], 64))
+		least := testenv.Must(strconv.ParseFloat(args[1], 64))
+		most := testenv.Must(strconv.ParseFloat(args[2], 64))
+		ok = least <= n && n <= most
 	}
 	if !ok {
 		ts.Fatalf("%s is %v, want %v", args[0], node, args[1:])
+	}
+}
+
+// leaky reports the errors and the Meta that its environment gives it.
+func leaky() {
+	p := scope.Start(os.Getenv("LEAKY_DIR"))
+	defer p.Stop()
+	scope.Phase("load", scope.Meta("settings", json.RawMessage(os.Getenv("LEAKY_META")))).End()
+	for message := range strings.SplitSeq(os.Getenv("LEAKY_ERRORS"), "\n") {
+		scope.NewTokenTimer().Fail(errors.New(message))
+		p.Fail(errors.New(message))
 	}
 }

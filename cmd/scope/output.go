@@ -8,14 +8,15 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/internal/text"
 )
 
-// emit writes a result to the file at path, or to standard output.
+// emit writes a result to the file at path, or to standard output if path is "" or "-".
 func emit(path string, write func(io.Writer) error) error {
-	if name := filepath.Base(path); (name == store.RunFile || name == store.RecordingFile || name == store.OlderFile) && store.HasRun(filepath.Dir(path)) {
+	if isPartOfRun(path) {
 		return fmt.Errorf("%s belongs to a run: choose another name", path)
 	}
 	to := &destination{path: path}
@@ -30,7 +31,14 @@ func emit(path string, write func(io.Writer) error) error {
 	if to.file != nil && to.file != os.Stdout {
 		to.err = cmp.Or(to.err, to.file.Close())
 	}
+	// A write that failed is a failure of the work. Other errors keep their own kind.
 	return cmp.Or(failure(to.err), err)
+}
+
+// isPartOfRun reports whether writing to path would destroy a run's own data.
+func isPartOfRun(path string) bool {
+	runFiles := []string{store.RunFile, store.RecordingFile, store.OlderFile}
+	return slices.Contains(runFiles, filepath.Base(path)) && store.HasRun(filepath.Dir(path))
 }
 
 // A destination makes its file at the first write, so that an error before
@@ -41,14 +49,17 @@ type destination struct {
 	err  error // of writing
 }
 
-func (d *destination) Write(p []byte) (n int, err error) {
+func (d *destination) Write(p []byte) (int, error) {
 	if d.file == nil {
-		if d.file, err = os.Create(d.path); err != nil {
-			return 0, err
+		file, err := os.Create(d.path)
+		if err != nil {
+			return 0, err // the path is wrong, which is a mistake of usage
 		}
+		d.file = file
 	}
-	n, d.err = d.file.Write(p)
-	return n, d.err
+	n, err := d.file.Write(p)
+	d.err = err
+	return n, err
 }
 
 func emitText(path, s string) error {
@@ -58,6 +69,7 @@ func emitText(path, s string) error {
 	})
 }
 
+// emitJSON writes v indented, and escaped so that a terminal obeys nothing in it.
 func emitJSON[T any](path string, v T) error {
 	data, err := json.MarshalIndent(v, "", "  ")
 	if err != nil {

@@ -1,14 +1,11 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,7 +14,6 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/internal/testkit/confine"
 	"github.com/scope/scope/internal/testkit/engine"
 	"github.com/scope/scope/internal/testkit/fakemodel"
@@ -31,9 +27,10 @@ const mib = 1 << 20
 func command(t testing.TB, sub string, args ...string) (cmd *exec.Cmd, result func() *profile.Run) {
 	dir := t.TempDir()
 	cmd = exec.CommandContext(t.Context(), "scope", append([]string{sub, "-q", "-o", dir}, args...)...)
-	return cmd, func() *profile.Run { return testenv.Must(store.ReadRun(filepath.Join(dir, store.RunFile))) }
+	return cmd, func() *profile.Run { return readRun(dir) }
 }
 
+// run returns what scope run recorded and printed. It must succeed.
 func run(t testing.TB, args ...string) (*profile.Run, string) {
 	t.Helper()
 	cmd, result := command(t, "run", args...)
@@ -74,7 +71,9 @@ func TestOOMKillIsNamed(t *testing.T) {
 	cmd, result := command(t, "run", "--", testenv.Tool(t, "python3"), "-c", `import os; os.system('echo grow >> $SCOPE_MARKERS'); b"x" * (1 << 30)`)
 	confine.Memory(t, cmd, 150*mib)
 	_ = cmd.Run() // the code is checked below
-	if f := result().Diagnosis.Findings; cmd.ProcessState.ExitCode() != 137 || len(f) == 0 || f[0].Rule != "oom_killed" || f[0].Group != "grow" {
+	findings := result().Diagnosis.Findings
+	named := len(findings) > 0 && findings[0].Rule == "oom_killed" && findings[0].Group == "grow"
+	if cmd.ProcessState.ExitCode() != 137 || !named {
 		t.Errorf("exit code %d with\n%v", cmd.ProcessState.ExitCode(), result())
 	}
 }
@@ -84,15 +83,15 @@ func TestTerminalPassesThrough(t *testing.T) {
 	terminal := testenv.Must(pty.Start(cmd))
 	defer terminal.Close()
 	testenv.Must(io.WriteString(terminal, "hello\n"))
-	for seen, buf := "", make([]byte, 100); !strings.Contains(seen, "got hello\r\n"); {
-		seen += string(buf[:testenv.Must(terminal.Read(buf))])
-	}
+	readUntil(terminal, "got hello\r\n")
 	testenv.Must(io.WriteString(terminal, "\x03"))
-	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 128+int(syscall.SIGINT) {
+	err := cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 128+int(syscall.SIGINT) {
 		t.Errorf("after Ctrl-C: %v", err)
 	}
 }
 
+// checkRates compares a run's rates with those that the program itself printed.
 func checkRates(t *testing.T, r *profile.Run, prefill, decode float64) {
 	t.Helper()
 	t.Logf("prefill %.2f against %.2f, decode %.2f against %.2f\n%v", *r.Groups["prefill"].TokensPerS, prefill, *r.Groups["decode"].TokensPerS, decode, r)
@@ -117,22 +116,30 @@ func TestLlamaBench(t *testing.T) {
 
 func TestTransformers(t *testing.T) {
 	testenv.Slow(t)
-	r, out := run(t, "--", testenv.Tool(t, cmp.Or(os.Getenv("SCOPE_TEST_PYTHON"), "python3")), "-B", "../../python/example.py")
+	r, out := run(t, "--", torchPython(t), "-B", "../../python/example.py")
 	var prefill, decode float64
 	testenv.Must(fmt.Sscanf(out[strings.LastIndex(out, "prefill "):], "prefill %f tokens/s, decode %f", &prefill, &decode))
 	checkRates(t, r, prefill, decode)
 	testenv.Near(t, "the timer's rate", r.Throughput.DecodeTokensPerS, decode, 0.02*decode)
 }
 
+// serverKey is the API key of the servers that ask for one.
+const serverKey = "hunter2"
+
 // attached profiles a server through one request.
 func attached(t *testing.T, s engine.Server, path, request string, flags ...string) *profile.Run {
 	cmd, result := command(t, "attach", append(flags, "--pid", strconv.Itoa(s.PID))...)
 	stderr := testenv.Must(cmd.StderrPipe())
 	testenv.Check(cmd.Start())
-	testenv.Must(stderr.Read(make([]byte, 100)))                                                // it has attached
-	resp := testenv.Must(http.Post(s.URL+path, "application/json", strings.NewReader(request))) //nolint:bodyclose // it is closed below
+	readUntil(stderr, "attached")
+	post := testenv.Must(http.NewRequest(http.MethodPost, s.URL+path, strings.NewReader(request)))
+	post.Header.Set("Authorization", "Bearer "+serverKey)
+	resp, err := http.DefaultClient.Do(post)
+	testenv.Check(err)
+	defer resp.Body.Close()
 	testenv.Must(io.Copy(io.Discard, resp.Body))
-	testenv.Check(errors.Join(resp.Body.Close(), cmd.Process.Signal(os.Interrupt), cmd.Wait()))
+	testenv.Check(cmd.Process.Signal(os.Interrupt))
+	testenv.Check(cmd.Wait())
 	return result()
 }
 
@@ -148,9 +155,18 @@ func TestAttachSeesOllamasRunner(t *testing.T) {
 
 func TestMetricsOfLlamaServer(t *testing.T) {
 	testenv.Slow(t)
-	s := engine.LlamaServer(t, engine.Model(t, fakemodel.Medium))
-	r := attached(t, s, "/completion", `{"prompt":"a","n_predict":120}`, "--metrics", s.URL+"/metrics")
+	t.Setenv("SERVER_KEY", serverKey)
+	s := engine.LlamaServer(t, engine.Model(t, fakemodel.Medium), "--api-key", serverKey, "-ctk", "f16")
+	const request = `{"prompt":"a","n_predict":120}`
+
+	r := attached(t, s, "/completion", request, "--metrics", s.URL+"/metrics", "--metrics-key-env", "SERVER_KEY")
 	testenv.Near(t, "requests running", &r.Total.Gauges["requests_running"].Peak, 1, 0)
+	if line := strings.Join(r.Command, " "); !strings.HasSuffix(line, "-c 1024 -t 1 --metrics --offline --api-key *** -ctk f16") {
+		t.Errorf("the command is stored as %s", line)
+	}
+
+	r, _ = run(t, "--metrics", s.URL+"/metrics", "--", "sleep", "1")
+	testenv.Mentions(t, r.Notes, "HTTP 401; name the variable that holds the API key with --metrics-key-env")
 }
 
 // The command reads scope's own figures from /proc, five seconds apart.

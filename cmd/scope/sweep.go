@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -51,18 +52,31 @@ Without load, a case is just the command. docs/benchmarks.md has every key.`,
 		ctx, stop := untilInterrupt()
 		defer stop()
 		if flags.Changed("hold") {
-			c, err := spec.Find(hold)
-			if err != nil || c.Server == nil || c.Command == nil {
-				return cmp.Or(err, errors.New("--hold needs a spec with a command and a server"))
-			}
-			return failure(sweep.Hold(ctx, c, opts))
+			return holdCase(ctx, spec, hold, opts)
 		}
-		s, err := sweep.Run(ctx, spec, opts)
-		if s == nil {
-			return err
-		}
-		warn(s.Files())
-		return failure(cmp.Or(emitText("", s.Summary().String()+"\n"), err, s.Err()))
+		return runSweep(ctx, spec, opts)
 	}
 	return cmd
+}
+
+func holdCase(ctx context.Context, spec *sweep.Spec, name string, opts sweep.Options) error {
+	c, err := spec.Find(name)
+	if err != nil {
+		return err
+	}
+	if c.Server == nil || c.Command == nil {
+		return errors.New("--hold needs a spec with a command and a server")
+	}
+	return failure(sweep.Hold(ctx, c, opts))
+}
+
+func runSweep(ctx context.Context, spec *sweep.Spec, opts sweep.Options) error {
+	s, runErr := sweep.Run(ctx, spec, opts)
+	if s == nil {
+		return runErr
+	}
+	// Even a sweep that was cut short has results to show.
+	warn(s.Files())
+	printErr := emitText("", s.Summary().String()+"\n")
+	return failure(cmp.Or(printErr, runErr, s.Err()))
 }

@@ -34,13 +34,17 @@ func sweepOf(t *testing.T, spec string, flags ...string) *exec.Cmd {
 	return cmd
 }
 
+// results returns the rows of a sweep's results.csv, by the names of the columns.
 func results(cmd *exec.Cmd) (rows []map[string]string) {
-	table := testenv.Must(csv.NewReader(strings.NewReader(string(testenv.Must(os.ReadFile(filepath.Join(cmd.Dir, "out/results.csv")))))).ReadAll())
+	file := testenv.Must(os.Open(filepath.Join(cmd.Dir, "out/results.csv")))
+	defer file.Close()
+	table := testenv.Must(csv.NewReader(file).ReadAll())
 	for _, cells := range table[1:] {
-		rows = append(rows, map[string]string{})
+		row := map[string]string{}
 		for i, cell := range cells {
-			rows[len(rows)-1][table[0][i]] = cell
+			row[table[0][i]] = cell
 		}
+		rows = append(rows, row)
 	}
 	return rows
 }
@@ -50,8 +54,9 @@ func interruptAt(t *testing.T, cmd *exec.Cmd, pattern string, then func(match st
 	lines := bufio.NewScanner(testenv.Must(cmd.StderrPipe()))
 	testenv.Check(cmd.Start())
 	for lines.Scan() {
-		if t.Log(lines.Text()); regexp.MustCompile(pattern).MatchString(lines.Text()) {
-			then(regexp.MustCompile(pattern).FindString(lines.Text()))
+		t.Log(lines.Text())
+		if match := regexp.MustCompile(pattern).FindString(lines.Text()); match != "" {
+			then(match)
 			testenv.Check(cmd.Process.Signal(os.Interrupt))
 		}
 	}
@@ -60,7 +65,7 @@ func interruptAt(t *testing.T, cmd *exec.Cmd, pattern string, then func(match st
 
 // Each would otherwise wait for a timeout of ten minutes.
 func TestBrokenServersEndTheirCase(t *testing.T) {
-	for fault, want := range map[string][2]string{
+	for fault, want := range map[string]struct{ reason, logLine string }{
 		"crash":   {"it exited with code 1", "assertion failed"},
 		"child":   {"a child process of the server ended", "the engine died"},
 		"unready": {"not ready in 1s", "still loading"},
@@ -74,8 +79,8 @@ func TestBrokenServersEndTheirCase(t *testing.T) {
 			cmd := sweepOf(t, spec)
 			out, _ := cmd.CombinedOutput()
 			row := results(cmd)[0]
-			if cmd.ProcessState.ExitCode() != 1 || row["status"] != "failed" || !strings.Contains(row["reason"], want[0]) ||
-				!strings.Contains(string(out), "| "+want[1]) || row["rss_peak_bytes"] == "" || row["tokens_per_s"] != "" {
+			if cmd.ProcessState.ExitCode() != 1 || row["status"] != "failed" || !strings.Contains(row["reason"], want.reason) ||
+				!strings.Contains(string(out), "| "+want.logLine) || row["rss_peak_bytes"] == "" || row["tokens_per_s"] != "" {
 				t.Errorf("%v\n%s", row, out)
 			}
 		})
@@ -116,7 +121,8 @@ func TestServerThatIsAlreadyUp(t *testing.T) {
 			t.Errorf("%v: %v\n%s", err, row, out)
 		}
 	}
-	if out, _ := sweepOf(t, fmt.Sprintf("command: [fakeserver]\nserver: {url: '%s'}", server.URL)).CombinedOutput(); !strings.Contains(string(out), "already answers") {
+	out, _ := sweepOf(t, fmt.Sprintf("command: [fakeserver]\nserver: {url: '%s'}", server.URL)).CombinedOutput()
+	if !strings.Contains(string(out), "already answers") {
 		t.Errorf("another server was taken for the command's:\n%s", out)
 	}
 }
@@ -135,7 +141,8 @@ window: {measure: 4}`, engine.Model(t, fakemodel.Small)))
 	for _, row := range results(cmd) {
 		got = append(got, row["status"])
 	}
-	if t.Logf("%s", out); err != nil || strings.Join(got, " ") != "ok ok ok ok oom skipped skipped skipped" {
+	t.Logf("%s", out)
+	if err != nil || strings.Join(got, " ") != "ok ok ok ok oom skipped skipped skipped" {
 		t.Errorf("%v, with %v", err, got)
 	}
 }
