@@ -6,13 +6,24 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// canCount reports whether this process may count its own cycles or, if not
-// hardware, its own CPU time. Event 0 is that in each.
-func canCount(hardware bool) bool {
-	attr := unix.PerfEventAttr{Type: unix.PERF_TYPE_SOFTWARE, Bits: unix.PerfBitDisabled | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv}
-	if attr.Size = uint32(unsafe.Sizeof(attr)); hardware {
-		attr.Type = unix.PERF_TYPE_HARDWARE
+func canCountCycles() bool { return canCount(unix.PERF_TYPE_HARDWARE, unix.PERF_COUNT_HW_CPU_CYCLES) }
+
+func canCountTime() bool { return canCount(unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_CPU_CLOCK) }
+
+// canCount reports whether this process may count an event of its own, outside the
+// kernel. That is the least that perf needs.
+func canCount(kind uint32, event uint64) bool {
+	attr := unix.PerfEventAttr{
+		Type:   kind,
+		Size:   uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
+		Config: event,
+		Bits:   unix.PerfBitDisabled | unix.PerfBitExcludeKernel | unix.PerfBitExcludeHv,
 	}
-	fd, err := unix.PerfEventOpen(&attr, 0, -1, -1, unix.PERF_FLAG_FD_CLOEXEC)
-	return err == nil && unix.Close(fd) == nil
+	const thisProcess, anyCPU, noGroup = 0, -1, -1
+	fd, err := unix.PerfEventOpen(&attr, thisProcess, anyCPU, noGroup, unix.PERF_FLAG_FD_CLOEXEC)
+	if err != nil {
+		return false
+	}
+	_ = unix.Close(fd) // nothing was counted
+	return true
 }

@@ -2,4 +2,8 @@
 
 package check
 
-func canCount(bool) bool { return false }
+// Only Linux has perf's events.
+
+func canCountCycles() bool { return false }
+
+func canCountTime() bool { return false }

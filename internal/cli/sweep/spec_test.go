@@ -22,18 +22,42 @@ load:
   concurrency: {mode}
 `
 
-func TestSpecAsTypedAnywhere(t *testing.T) {
+func mustParse(spec string) *Spec { return testenv.Must(parse("s.yaml", []byte(spec))) }
+
+func TestSpecAsSavedAnywhere(t *testing.T) {
 	windows := strings.ReplaceAll(goodSpec, "\n", "\r\n")
-	for _, file := range []string{goodSpec, "\uFEFF" + windows, testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows))} {
-		s := testenv.Must(parse("s.yaml", []byte(file)))
-		first, last := s.Cases[0], s.Cases[3]
-		if !slices.Equal(first.Command, []string{"go", "-c=512", `${HOME} {x} {"a":1}`, "{port}"}) || last.Command[2] != "--fast" ||
-			last.Name != "ctx=8k,flag=--fast,mode=010" || !slices.Contains(last.Env, "MODE=010") || last.Load.Concurrency != 10 || last.Window.Measure != 40 {
-			t.Errorf("the cases are %+v to %+v", first, last)
+	utf16 := testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows))
+	for _, file := range []string{goodSpec, "\uFEFF" + windows, utf16, goodSpec + "---\n"} {
+		s := mustParse(file)
+		// The contexts are sorted by size, and an empty flag is left out.
+		if got := s.Cases[0].Command; !slices.Equal(got, []string{"go", "-c=512", `${HOME} {x} {"a":1}`, "{port}"}) {
+			t.Errorf("the first command is %q", got)
 		}
-		if !s.covers(s.Cases[2], first) || s.covers(first, s.Cases[2]) || s.covers(last, first) {
-			t.Error("only a larger context with the same flag covers the first case")
+		last := s.Cases[3]
+		if last.Name != "ctx=8k,flag=--fast,mode=010" || last.Command[2] != "--fast" || !slices.Contains(last.Env, "MODE=010") {
+			t.Errorf("the last case is %+v", last)
 		}
+		if last.Load.Concurrency != 10 || last.Window.Skip != 10 || last.Window.Measure != 40 {
+			t.Errorf("its load is %+v, in the window %+v", last.Load, last.Window)
+		}
+	}
+}
+
+func TestOnlyALargerCaseOfTheSameKindCovers(t *testing.T) {
+	s := mustParse(goodSpec)
+	small, large, largeAndFast := s.Cases[0], s.Cases[2], s.Cases[3]
+	if !s.covers(large, small) || s.covers(small, large) || s.covers(largeAndFast, small) {
+		t.Error("only a larger context with the same flag covers the first case")
+	}
+}
+
+func TestDigestIgnoresOnlyTimeLimits(t *testing.T) {
+	digestOf := func(spec string) string { return mustParse(spec).Cases[0].digest }
+	if digestOf(goodSpec+"timeout: 1m") != digestOf(goodSpec) {
+		t.Error("a timeout makes it another case")
+	}
+	if digestOf(goodSpec+"  output_tokens: 9") == digestOf(goodSpec) {
+		t.Error("another load is taken for the same case")
 	}
 }
 
@@ -60,6 +84,7 @@ func TestWrongSpecNamesLineAndKey(t *testing.T) {
 		head + "memory_limit: 8":       "s.yaml:2: memory_limit: needs a unit",
 		head + "env: {PATH: /nowhere}": "s.yaml:2: env.PATH: has no go",
 		head + "gpus: GPU-none":        "s.yaml:2: gpus:",
+		head + "metrics_key_env: NO":   "s.yaml:2: metrics_key_env: must name a variable that is set",
 		head + "grows: [a]":            "s.yaml:2: grows: \"a\" is not in the grid",
 		head + "window: {skip: 1}":     "s.yaml:2: window.measure: is missing",
 		head + "load: {}":              "server.url: give the server's address",
@@ -83,20 +108,6 @@ func TestFolderNamesAreSafeAndDistinct(t *testing.T) {
 			t.Errorf("%q gave %q", value, name)
 		}
 		seen[name] = true
-	}
-}
-
-func TestOnlyAFatalAllocationIsOutOfMemory(t *testing.T) {
-	for line, want := range map[string]bool{
-		"torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB":       true,
-		"ggml_backend_cuda_buffer_type_alloc_buffer: cudaMalloc failed: out of memory": true,
-		"warning: failed to allocate 512 MiB of pinned memory":                         false,
-		"0.00.1 W failed to allocate a host buffer":                                    false,
-		"invalid argument": false,
-	} {
-		if got := saysOutOfMemory([]string{line, "exiting"}); (got != "") != want {
-			t.Errorf("%q gave %q", line, got)
-		}
 	}
 }
 

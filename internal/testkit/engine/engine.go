@@ -1,4 +1,8 @@
 // Package engine starts real inference servers on loopback, for tests.
+//
+// A fake server shares its author's mistakes, so the parts of scope that talk to an
+// engine are also tested against these. They are slow, and a test that asks for one
+// is skipped unless SCOPE_TEST_ALL is set.
 package engine
 
 import (
@@ -36,25 +40,42 @@ func freeAddress() string {
 	return l.Addr().String()
 }
 
+// start runs a server, and waits until the path ready answers at its address.
+// cmd must have the test's context, whose end stops it.
 func start(t testing.TB, cmd *exec.Cmd, address, ready string) Server {
 	t.Helper()
 	log := testenv.Must(os.Create(filepath.Join(t.TempDir(), "log")))
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = log, log, 10*time.Second
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) } // so that it ends its own children
+	cmd.Stdout = log
+	cmd.Stderr = log
+	// An interrupt lets the server end its own children, which a kill would not.
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = 10 * time.Second
 	testenv.Check(cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // it reports the cancellation
-	s := Server{"http://" + address, cmd.Process.Pid}
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
-		if resp, err := http.Get(s.URL + ready); err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK {
-			return s
+
+	s := Server{URL: "http://" + address, PID: cmd.Process.Pid}
+	deadline := time.Now().Add(time.Minute)
+	for !answers(s.URL + ready) {
+		if time.Now().After(deadline) {
+			t.Fatalf("%s did not get ready:\n%s", cmd.Path, testenv.Must(os.ReadFile(log.Name())))
 		}
+		time.Sleep(50 * time.Millisecond)
 	}
-	t.Fatalf("%s did not get ready:\n%s", cmd.Path, testenv.Must(os.ReadFile(log.Name())))
 	return s
 }
 
-// LlamaServer serves a model with llama.cpp.
+func answers(url string) bool {
+	response, err := http.Get(url)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusOK
+}
+
+// LlamaServer serves a model with llama.cpp, on one thread and with its metrics
+// page. flags come last, and so can change that.
 func LlamaServer(t testing.TB, model string, flags ...string) Server {
 	t.Helper()
 	testenv.Slow(t)
@@ -68,10 +89,13 @@ func LlamaServer(t testing.TB, model string, flags ...string) Server {
 func Ollama(t testing.TB, model string) Server {
 	t.Helper()
 	testenv.Slow(t)
-	address, home := freeAddress(), testenv.Tree(t.TempDir(), map[string]string{"Modelfile": fmt.Sprintf("FROM %s\nPARAMETER num_thread 1\nPARAMETER num_ctx 512\n", model)})
+	address := freeAddress()
+	modelfile := fmt.Sprintf("FROM %s\nPARAMETER num_thread 1\nPARAMETER num_ctx 512\n", model)
+	home := testenv.Tree(t.TempDir(), map[string]string{"Modelfile": modelfile})
 	ollama := func(args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), testenv.Tool(t, "ollama"), args...)
-		cmd.Dir, cmd.Env = home, append(os.Environ(), "HOME="+home, "OLLAMA_HOST="+address, "OLLAMA_MODELS="+home, "OLLAMA_NO_CLOUD=1")
+		cmd.Dir = home
+		cmd.Env = append(os.Environ(), "HOME="+home, "OLLAMA_HOST="+address, "OLLAMA_MODELS="+home, "OLLAMA_NO_CLOUD=1")
 		return cmd
 	}
 	s := start(t, ollama("serve"), address, "/")
