@@ -20,7 +20,10 @@ func WithLabel(label string) Option {
 // CPU time and GPU gauges, and slowHz for child processes, threads, cgroups and
 // the machine. The defaults are 50 and 2, and the range is 0.01 to 1000.
 func WithRates(fastHz, slowHz float64) Option {
-	return Option{func(c *session.Config) { c.Sampler.FastHz, c.Sampler.SlowHz = fastHz, slowHz }}
+	return Option{func(c *session.Config) {
+		c.Sampler.FastHz = fastHz
+		c.Sampler.SlowHz = slowHz
+	}}
 }
 
 // WithExactPeaks makes every phase's memory peak exact on Linux. Without it, a
@@ -41,7 +44,8 @@ func WithDiskLimit(bytes int64) Option {
 
 // WithGPUs chooses the cards to sample: indices as nvidia-smi shows them, UUIDs
 // or their prefixes ("GPU-…", "MIG-…"), "all" or "none". The default follows
-// CUDA_VISIBLE_DEVICES. If one does not exist, [Profile.Err] lists those that
+// CUDA_VISIBLE_DEVICES and, for AMD cards, ROCR_VISIBLE_DEVICES and
+// HIP_VISIBLE_DEVICES. If a card does not exist, [Profile.Err] lists those that
 // do, and the profile goes on without it.
 func WithGPUs(cards ...string) Option {
 	return Option{func(c *session.Config) { c.Sampler.GPUs = slices.Clone(cards) }}
@@ -75,7 +79,10 @@ func WithoutRules(ids ...string) Option {
 // WithGoodput sets the limits that a request must meet to count as goodput: its
 // time to the first token, and its time for each token after. Zero is no limit.
 func WithGoodput(ttft, tpot time.Duration) Option {
-	return Option{func(c *session.Config) { c.TTFTLimit, c.TPOTLimit = ttft, tpot }}
+	return Option{func(c *session.Config) {
+		c.TTFTLimit = ttft
+		c.TPOTLimit = tpot
+	}}
 }
 
 // WithHotspots takes a Go CPU profile, as cpu.pprof, and lists each group's top

@@ -147,12 +147,16 @@ func (r *Run) gpuTable(names []string) summary.Table {
 }
 
 func gpuRow(device Device, group string, card *GPU) []string {
+	name := fmt.Sprint(device.Index, " ", device.Name)
+	if device.Integrated && device.Backend == "amdgpu" {
+		name += " (power includes the CPU)"
+	}
 	return []string{
-		fmt.Sprint(device.Index, " ", device.Name),
+		name,
 		group,
 		text.Or(card.MemoryPeakBytes, text.Bytes),
 		text.Or(card.MemoryRiseBytes, text.Bytes),
-		text.Or(card.ProcessMemoryPeakBytes, text.Bytes),
+		bytesIfAny(card.ProcessMemoryPeakBytes),
 		text.Or(card.UtilizationMean, text.Percent),
 		text.Or(card.PowerMeanW, text.Number),
 		text.Or(card.EnergyJ, text.Number),
