@@ -105,6 +105,8 @@ var cases = []struct {
 	{Finding, "decode_vs_bandwidth", timers + model + `host.memory_bandwidth_bytes_per_s=1e11`, `host.memory_bandwidth_bytes_per_s=`, []string{`R.decode_tokens_per_s=130`, twoCards}},
 	{Finding, "token_stalls", timers + stall + `R.stalls=1`, `R=`, []string{`R.stalls=0`}},
 	{Finding, "failed_requests", timers + `R.requests.failed=1`, `R=`, []string{`R.requests.failed=0 R.requests.cancelled=3`}},
+	{Finding, "clients_gave_up", timers + `R.requests.cancelled=5 R.unanswered=5 R.unanswered_wait_ms=1000`, `R.unanswered_wait_ms=`,
+		[]string{`R.unanswered=2`, `R.requests.ok=200`, `R.unanswered_wait_ms=50`}},
 	{Finding, "ranks_blended", twoRanks, `processes.2.rank=`, []string{`processes.2.rank=0`}},
 	{Finding, "noisy_machine", `T.cpu.other_cores=1`, `T.cpu.other_cores=`, []string{`T.cpu.other_cores=0.7`}},
 	{Finding, "sampler_starved", `sampler.hz_achieved=30`, `sampler.hz_achieved=`, []string{`sampler.hz_achieved=40`}},

@@ -12,30 +12,43 @@ import (
 )
 
 // writeBenchmarks writes Go's benchmark format, with a line for each group. The
-// label is left out: benchstat would keep runs with different labels apart.
+// run's label is left out, because benchstat would keep runs with different labels apart.
 func writeBenchmarks(w io.Writer, s *Source) error {
-	if s.Run.Status != profile.StatusOK {
-		return fmt.Errorf("the run's status is %s, and benchstat would take it for a whole one", s.Run.Status)
+	run := s.Run
+	// A stretch has the length that was asked for, even if the run goes on after it.
+	complete := run.Status == profile.StatusOK || (run.Stretch != nil && run.Status == profile.StatusRunning)
+	if !complete {
+		return fmt.Errorf("the run's status is %s, and benchstat would take it for a whole one", run.Status)
 	}
+	s.tellCoverage()
+
 	var b bytes.Buffer
-	for _, c := range [][2]string{{"goos", s.Run.Host.OS}, {"goarch", s.Run.Host.Arch}, {"cpu", s.Run.Host.CPUModel}} {
-		if c[1] != "" {
-			fmt.Fprintf(&b, "%s: %s\n", c[0], text.Printable(c[1]))
+	writeSetting(&b, "goos", run.Host.OS)
+	writeSetting(&b, "goarch", run.Host.Arch)
+	writeSetting(&b, "cpu", run.Host.CPUModel)
+	for _, kind := range figures.OfRun {
+		better := "lower"
+		if kind.Higher {
+			better = "higher"
 		}
+		fmt.Fprintf(&b, "Unit %s better=%s\n", kind.Unit, better)
 	}
-	for _, k := range figures.OfRun {
-		fmt.Fprintf(&b, "Unit %s better=%s\n", k.Unit, map[bool]string{true: "higher", false: "lower"}[k.Higher])
-	}
-	for _, name := range append(s.Run.GroupNames(), profile.TotalName) {
-		// The suffix keeps a name such as "layer-2" from being read as a count of processors.
+	for _, name := range append(run.GroupNames(), profile.TotalName) {
+		// benchstat reads a last "-N" as a count of processors. This one protects a name such as "layer-2".
 		fmt.Fprintf(&b, "BenchmarkRun/group=%s-1 1", url.QueryEscape(name))
-		for _, k := range figures.Kinds(name) {
-			if v := k.Of(s.Run, s.Run.Group(name)); v != nil {
-				fmt.Fprintf(&b, " %.9g %s", *v*k.Scale, k.Unit)
+		for _, kind := range figures.Kinds(name) {
+			if value := kind.Of(run, run.Group(name)); value != nil {
+				fmt.Fprintf(&b, " %.9g %s", *value*kind.Scale, kind.Unit)
 			}
 		}
 		b.WriteByte('\n')
 	}
 	_, err := b.WriteTo(w)
 	return err
+}
+
+func writeSetting(b *bytes.Buffer, key, value string) {
+	if value != "" {
+		fmt.Fprintf(b, "%s: %s\n", key, text.Printable(value))
+	}
 }

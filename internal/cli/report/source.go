@@ -1,165 +1,232 @@
 package report
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"math"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
+	"time"
 
-	"github.com/scope/scope/analyze"
 	"github.com/scope/scope/internal/render/anonymous"
 	"github.com/scope/scope/internal/render/chart"
 	"github.com/scope/scope/internal/render/page"
-	"github.com/scope/scope/internal/series"
 	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/internal/store/replay"
+	"github.com/scope/scope/internal/summary"
+	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
 
-// A Source is a run that was read from disk.
+// chartDetail bounds the compressed readings that are read to draw charts. It is
+// about an hour's. Before that, summaries are finer than a chart's points anyway.
+const chartDetail = 4 << 20
+
+// A Source is a run that has been read, with what one format needs of its records.
 type Source struct {
 	Run *profile.Run
 
-	recordings []string
-	filter     *anonymous.Filter
-	tell       func(string)
-	told       map[string]bool
+	opts    Options
+	origin  origin
+	view    *chart.View       // nil without a recording, or if the format draws nothing
+	samples *samples          // nil unless the format writes them
+	filter  *anonymous.Filter // nil unless the report is anonymous
+	// cardUUIDs are those of Run.Devices as the records have them, before any filter.
+	cardUUIDs []string
 }
 
-// Open reads the run at path. If that takes a replay, it saves the result as
+// Open reads the whole run at path. If that takes a replay, it saves the result as
 // run.json and report.html, unless the profile is still open. tell takes what it did.
 func Open(path string, tell func(string)) (*Source, error) {
-	run, replayed, err := replay.Load(path)
+	s, err := read(path, format{}, Options{Tell: tell})
 	if err != nil {
 		return nil, err
 	}
-	s := &Source{Run: run, recordings: store.Recordings(path), tell: tell, told: map[string]bool{}}
-	if filepath.Base(path) == store.RunFile {
-		s.recordings = store.Recordings(filepath.Dir(path))
-	} else if s.recordings == nil && strings.HasSuffix(path, ".gz") {
-		s.recordings = []string{path}
+	s.close()
+	return s, nil
+}
+
+// read gets the run and all that the format needs, in one pass over the recording.
+func read(name string, f format, opts Options) (*Source, error) {
+	maxDetail := int64(chartDetail)
+	if f.samples {
+		maxDetail = 0
 	}
-	if replayed && run.Status != profile.StatusRunning {
-		if err := s.replace(path); err != nil {
-			tell("read the recording, but could not save the run: " + err.Error())
-		} else {
-			tell("rebuilt " + filepath.Join(path, store.RunFile) + " from the recording")
-		}
+	from, err := openOrigin(name, maxDetail)
+	if err != nil {
+		return nil, err
+	}
+	s := &Source{opts: opts, origin: from}
+	if err := s.collect(name, f); err != nil {
+		s.close()
+		return nil, err
+	}
+	if opts.Anonymize {
+		s.anonymize()
 	}
 	return s, nil
 }
 
-// replace keeps a run.json that cannot be read: someone may have been editing it.
-func (s *Source) replace(dir string) error {
-	file := filepath.Join(dir, store.RunFile)
-	if _, err := store.ReadRun(file); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		s.tell(err.Error() + "; keeping it as run.json.damaged")
-		if err := os.Rename(file, file+".damaged"); err != nil {
+func (s *Source) collect(name string, f format) (err error) {
+	var visitors []func(profile.Record)
+	newChart := func(points int) *chart.Chart {
+		c := chart.New(points)
+		if !s.opts.Stretch.IsZero() {
+			c.BeginAtFirstTick()
+		}
+		visitors = append(visitors, c.Add)
+		return c
+	}
+
+	var forFormat, forSaving *chart.Chart
+	if f.chartPoints > 0 && s.origin.HasRecording() {
+		forFormat = newChart(f.chartPoints)
+	}
+	if s.origin.NeedsSaving() && s.opts.Stretch.IsZero() {
+		forSaving = newChart(chart.PagePoints)
+	}
+	if f.samples && s.origin.HasRecording() {
+		s.samples, err = newSamples()
+		if err != nil {
 			return err
 		}
+		visitors = append(visitors, s.samples.add)
 	}
-	return s.Save(dir)
-}
 
-// Save writes run.json and report.html in dir.
-func (s *Source) Save(dir string) error {
-	data, err := store.Marshal(s.Run)
-	if err == nil {
-		err = store.WriteFile(filepath.Join(dir, store.RunFile), data)
+	s.Run, err = s.origin.Run(s.opts.Stretch, visitAll(visitors))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		data, err = s.page()
+	for _, device := range s.Run.Devices {
+		s.cardUUIDs = append(s.cardUUIDs, device.UUID)
 	}
-	if err == nil {
-		err = store.WriteFile(filepath.Join(dir, store.PageFile), data)
+	if forFormat != nil {
+		s.view = forFormat.View(s.Run.Devices)
 	}
-	return err
-}
-
-// Anonymize leaves out host names, paths and card UUIDs from now on.
-func (s *Source) Anonymize() { s.filter = anonymous.Apply(s.Run) }
-
-var errOtherRun = errors.New("it is of another run")
-
-// scan visits the records of the run's recording, up to the run's end: that of
-// an open profile is still growing.
-func (s *Source) scan(visit func(profile.Record)) error {
-	for i, path := range s.recordings {
-		foreign, last := false, i == len(s.recordings)-1
-		damage, err := store.Scan(path, func(r profile.Record) error {
-			if foreign = r.Header != nil && r.Header.ID != s.Run.ID; foreign {
-				return errOtherRun
-			}
-			if r.Checkpoint != nil {
-				visit(r)
-				r = openAt(r)
-			}
-			if r.Tick == nil || float64(r.Tick.T)/1e9 <= s.Run.DurationS {
-				s.rename(r)
-				visit(r)
-			}
-			return nil
-		})
-		if foreign {
-			err = fmt.Errorf("%s: %w", path, errOtherRun)
-		}
-		// A kill tears the end, as does reading while it is written.
-		torn := last && (s.Run.Status == profile.StatusInterrupted || s.Run.Status == profile.StatusRunning)
-		if err != nil && last {
-			return err
-		}
-		if problem := cmp.Or(err, damage); problem != nil && !torn && !s.told[path] {
-			s.told[path] = true
-			s.tell("samples are missing from " + path + ": " + problem.Error())
-		}
+	if forSaving != nil && s.Run.Status != profile.StatusRunning {
+		s.saveRebuilt(name, forSaving.View(s.Run.Devices))
 	}
 	return nil
 }
 
-// openAt returns a tick that opens the groups which were open at a checkpoint.
-func openAt(checkpoint profile.Record) profile.Record {
-	fold := analyze.New()
-	if fold.Add(checkpoint) != nil {
-		return profile.Record{}
+// visitAll joins visitors into one. With none it returns nil, so that no record is read for nothing.
+func visitAll(visitors []func(profile.Record)) func(profile.Record) {
+	if len(visitors) == 0 {
+		return nil
 	}
-	run := fold.Run(true)
-	t := &profile.Tick{T: int64(run.DurationS * 1e9)}
-	for _, name := range run.GroupNames() {
-		t.Groups = append(t.Groups, profile.Activity{Group: name, Open: run.Groups[name].Open})
+	return func(r profile.Record) {
+		for _, visit := range visitors {
+			visit(r)
+		}
 	}
-	return profile.Record{Tick: t}
 }
 
-func (s *Source) rename(r profile.Record) {
-	if s.filter == nil {
+func (s *Source) close() {
+	s.origin.Close()
+	if s.samples != nil {
+		s.samples.close()
+	}
+}
+
+func (s *Source) tell(notes ...string) {
+	for _, note := range notes {
+		if s.opts.Tell != nil {
+			s.opts.Tell(note)
+		}
+	}
+}
+
+// saveRebuilt stores a run that was killed, so that later readers need no replay.
+// The report goes on if that fails, as it does in a folder that is read-only.
+func (s *Source) saveRebuilt(dir string, view *chart.View) {
+	file := filepath.Join(dir, store.RunFile)
+	var err error
+	if _, unreadable := store.ReadRun(file); unreadable != nil && !errors.Is(unreadable, fs.ErrNotExist) {
+		// Someone may have been editing it, so it is not thrown away.
+		s.tell(unreadable.Error() + "; keeping it as run.json.damaged")
+		err = os.Rename(file, file+".damaged")
+	}
+	if err == nil {
+		err = save(dir, s.Run, view)
+	}
+	if err != nil {
+		s.tell("read the recording, but could not save the run: " + err.Error())
 		return
 	}
-	if t := r.Tick; t != nil {
-		if uuid, ok := strings.CutPrefix(t.Source, series.GPUPrefix); ok {
-			t.Source = series.GPUPrefix + s.filter.Name(uuid)
-		}
-		for i := range t.Groups {
-			t.Groups[i].Group = s.filter.Name(t.Groups[i].Group)
-		}
-		for i := 0; t.Source == series.GaugeSource && i < len(t.Values); i++ {
-			t.Values[i].Name = s.filter.Name(t.Values[i].Name)
-		}
+	s.tell("rebuilt " + file + " from the recording")
+}
+
+// Save writes run.json and report.html in dir.
+func (s *Source) Save(dir string) error { return save(dir, s.Run, s.view) }
+
+func save(dir string, run *profile.Run, view *chart.View) error {
+	data, err := store.Marshal(run)
+	if err != nil {
+		return err
 	}
-	for i := 0; r.Batch != nil && i < len(r.Batch.Listed); i++ {
-		r.Batch.Listed[i].Label = s.filter.Name(r.Batch.Listed[i].Label)
+	if err := store.WriteFile(filepath.Join(dir, store.RunFile), data); err != nil {
+		return err
+	}
+	html, err := page.Render(run, view, false)
+	if err != nil {
+		return err
+	}
+	return store.WriteFile(filepath.Join(dir, store.PageFile), html)
+}
+
+// anonymize filters the run, and the names in its charts. Samples and requests
+// are filtered as they are written.
+func (s *Source) anonymize() {
+	s.filter = anonymous.Apply(s.Run)
+	if s.view != nil {
+		s.view.Rename(s.filter.Name)
 	}
 }
 
-func (s *Source) page() ([]byte, error) {
-	if s.recordings == nil {
-		return page.Render(s.Run, nil, false)
+// name returns a user's name for something as the report may show it.
+func (s *Source) name(name string) string {
+	if s.filter == nil {
+		return name
 	}
-	c := chart.New(chart.PagePoints)
-	if err := s.scan(c.Add); err != nil {
-		return nil, err
+	return s.filter.Name(name)
+}
+
+// split returns the figures for each value of the attribute that was asked for.
+func (s *Source) split() map[string]*profile.Throughput {
+	values := s.Run.Attrs[s.opts.By]
+	if values == nil && s.opts.By == summary.Labels {
+		return s.Run.Labels
 	}
-	return page.Render(s.Run, c.View(s.Run.Devices), false)
+	return values
+}
+
+// checkSplit refuses an attribute that no request has, which is most likely misspelt.
+func (s *Source) checkSplit() error {
+	if s.opts.By == "" || len(s.split()) > 0 {
+		return nil
+	}
+	known := slices.Sorted(maps.Keys(s.Run.Attrs))
+	if len(s.Run.Labels) > 0 {
+		known = append(known, summary.Labels)
+	}
+	if len(known) == 0 {
+		return fmt.Errorf("--by %.40q: no request here has an attribute; a timer gets one from SetAttr", s.opts.By)
+	}
+	return fmt.Errorf("--by %.40q: no request here has that attribute; they have %s", s.opts.By, text.List(known))
+}
+
+// stretchOf returns the exact times that a run covers. A later question about a
+// live run must use these, because "the last five minutes" will have moved on.
+func stretchOf(run *profile.Run) replay.Range {
+	offset := func(seconds float64) replay.Moment { return replay.Offset(time.Duration(math.Round(seconds * 1e9))) }
+	switch {
+	case run.Stretch != nil:
+		return replay.Range{From: offset(run.Stretch.FromS), To: offset(run.Stretch.ToS)}
+	case run.Status == profile.StatusRunning && run.DurationS > 0:
+		return replay.Range{To: offset(run.DurationS)}
+	}
+	return replay.Range{}
 }

@@ -100,6 +100,24 @@ func (c *Chart) View(devices []profile.Device) *View {
 	return v
 }
 
+// Rename passes every name that came from the program through rename: those of
+// its groups and its gauges.
+func (v *View) Rename(rename func(string) string) {
+	for i := range v.Panels {
+		panel := &v.Panels[i]
+		gauge := panel.Lines[0].Name
+		if title, isGauge := strings.CutSuffix(panel.Title, " "+gauge); isGauge {
+			panel.Lines[0].Name = rename(gauge)
+			panel.Title = title + " " + panel.Lines[0].Name
+		}
+	}
+	shares := map[string]Values{}
+	for group, values := range v.Shares {
+		shares[rename(group)] = values
+	}
+	v.Shares = shares
+}
+
 // worthDrawing reports whether a line has anything to tell.
 func worthDrawing(l *line, drawn Line) bool {
 	// Most lines say nothing while they stay at zero.

@@ -43,7 +43,12 @@ const (
 // Render returns the page of a run. view may be nil. A live page fetches its own
 // address again every few seconds.
 func Render(run *profile.Run, view *chart.View, live bool) ([]byte, error) {
-	words := summary.Of(run, summary.Options{Rows: maxRows})
+	return RenderBy(run, view, live, "")
+}
+
+// RenderBy is [Render] with the requests split by one attribute only, unless by is empty.
+func RenderBy(run *profile.Run, view *chart.View, live bool, by string) ([]byte, error) {
+	words := summary.Of(run, summary.Options{Rows: maxRows, By: by})
 	plots := newPlots(run, view)
 	// Marshal escapes "<", so no name in the data can end the script element.
 	data, err := json.Marshal(plots)

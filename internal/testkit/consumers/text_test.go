@@ -20,7 +20,7 @@ import (
 
 func export(t *testing.T, r fakerun.Run, format string) string {
 	var out strings.Builder
-	testenv.Check(testenv.Must(report.Format(format))(&out, testenv.Must(report.Open(r.Write(t), func(string) {}))))
+	testenv.Check(report.Write(&out, r.Write(t), report.Options{Format: format}))
 	return out.String()
 }
 

@@ -1,0 +1,84 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/scope/scope/internal/store/replay"
+	"github.com/scope/scope/internal/text"
+	"github.com/scope/scope/profile"
+)
+
+// maxSorted bounds the requests that are held in memory to be sorted.
+const maxSorted = 200_000
+
+// Select passes yield each request of the stretch that the filter wants, until
+// yield returns false. The notes say what the answer may lack.
+//
+// If ctx ends before the stretch does, the answer covers what had been read by
+// then, and a note says how far that was.
+func Select(ctx context.Context, h *replay.History, stretch replay.Range, f Filter, yield func(profile.Request) bool) (notes []string, err error) {
+	var top *ranking
+	keep := yield
+	if f.sorted() {
+		top = &ranking{filter: f, limit: min(cmp.Or(f.Slowest, maxSorted), maxSorted)}
+		keep = top.add
+	}
+
+	var cutShort string
+	notes, err = h.Requests(stretch, func(r profile.Request) bool {
+		if ctx.Err() != nil {
+			cutShort = "the search ran out of time " + text.Offset(float64(r.End)/1e9) + " into the run; ask for a shorter stretch"
+			return false
+		}
+		return !f.matches(&r) || keep(r)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if cutShort != "" {
+		notes = append(notes, cutShort)
+	}
+	if top == nil {
+		return notes, nil
+	}
+
+	top.trim()
+	if top.limit != f.Slowest && top.seen > top.limit {
+		notes = append(notes, fmt.Sprintf("only the first %d of %d requests are listed; ask for a shorter stretch", top.limit, top.seen))
+	}
+	for _, r := range top.kept {
+		if !yield(r) {
+			break
+		}
+	}
+	return notes, nil
+}
+
+// A ranking keeps the requests with the highest figures.
+type ranking struct {
+	filter Filter
+	limit  int
+	seen   int
+	kept   []profile.Request
+}
+
+// add always returns true, since any later request may be a slower one.
+func (k *ranking) add(r profile.Request) bool {
+	k.seen++
+	k.kept = append(k.kept, r)
+	if len(k.kept) >= 2*k.limit {
+		k.trim()
+	}
+	return true
+}
+
+// trim sorts what is kept, and drops all past the limit. Of equals, the earlier stays.
+func (k *ranking) trim() {
+	slices.SortStableFunc(k.kept, func(a, b profile.Request) int {
+		return cmp.Compare(k.filter.figure(&b), k.filter.figure(&a))
+	})
+	k.kept = k.kept[:min(len(k.kept), k.limit)]
+}
