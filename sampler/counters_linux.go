@@ -111,8 +111,6 @@ func (s *Sampler) countersLane() *lane {
 		}
 		s.sink.Sample("", from, values)
 	}
-	// Regular reads are few and cannot be hurried, which saves most of the budget for the edges.
-	every := 2 * period(s.cfg.SlowHz)
 	return &lane{
 		name: "reading the process's CPU time",
 		read: func() {
@@ -120,8 +118,8 @@ func (s *Sampler) countersLane() *lane {
 				s.meter.Run(read)
 			}
 		},
-		every:   every,
-		spacing: every,
+		// Regular reads are few, which saves most of the budget for the edges.
+		every:   2 * period(s.cfg.SlowHz),
 		budget:  &budget{share: s.shareAtRate(countersShare)},
 		atEdges: true,
 		last:    true,

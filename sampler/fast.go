@@ -26,14 +26,16 @@ const unknownAnon = -1
 
 // Edge appends the process's counters, its memory, and its peak since the last
 // edge. It is a phase.Probe, so the program is waiting for it. Its cost does not
-// grow with the process: what would is left to a lane, which it wakes.
+// grow with the process: what would is left to a lane.
 func (s *Sampler) Edge(dst profile.Values, closing bool) profile.Values {
 	if closing {
 		dst = s.readFast(dst, closingEdge)
 	} else {
 		dst = s.readFast(dst, openingEdge)
 	}
-	if s.cfg.Outside || s.crowded.Load() {
+	// Waking a thread costs more than all of the reading, and more still among many
+	// threads. So if the program is waiting, the next tick wakes the lanes instead.
+	if s.cfg.Outside {
 		s.wakeAtEdge()
 	}
 	return dst
@@ -46,20 +48,21 @@ func (s *Sampler) readFast(dst profile.Values, when occasion) profile.Values {
 	if s.closed || s.process == nil {
 		return dst
 	}
-	if when.readsPeak() {
-		s.crowded.Store(s.process.isCrowded())
-	}
-	switch {
-	case s.crowded.Load():
-		return s.appendMemory(dst, when)
-	case when == openingEdge:
-		// CPU time is read nearest to the phase, so that the phase is not charged for the other reads.
+	// CPU time is read nearest to the phase, so that the phase is not charged for the other reads.
+	if when == openingEdge {
 		dst = s.appendMemory(dst, when)
-		return s.process.appendCounters(dst)
-	default:
-		dst = s.process.appendCounters(dst)
-		return s.appendMemory(dst, when)
+		return s.appendCounters(dst)
 	}
+	dst = s.appendCounters(dst)
+	return s.appendMemory(dst, when)
+}
+
+// appendCounters adds CPU time and the like, unless the process is crowded.
+func (s *Sampler) appendCounters(dst profile.Values) profile.Values {
+	if s.crowded.Load() {
+		return dst
+	}
+	return s.process.appendCounters(dst)
 }
 
 // appendMemory adds the tree's memory, and the Go runtime's figures.

@@ -19,7 +19,7 @@ type lane struct {
 	spacing time.Duration
 	// budget, if set, makes it skip reads that would cost too much.
 	budget *budget
-	// atEdges says that an edge wakes it at once, and not at the next tick.
+	// atEdges says that an edge in another process wakes it at once, and not at the next tick.
 	atEdges bool
 	// last says that it reads once more at Stop, as counters need.
 	last bool

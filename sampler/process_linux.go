@@ -19,12 +19,12 @@ const maxUncrowded = 128
 
 // processReader is the fast lane's source. Nothing that it reads can block.
 type processReader struct {
-	s           *Sampler
-	reader      procfs.Reader
-	statm, task *procfs.File
-	mark        *highwater.Watch
-	counters    *counterReader
-	children    childWatch
+	s        *Sampler
+	reader   procfs.Reader
+	statm    *procfs.File
+	mark     *highwater.Watch
+	counters *counterReader
+	children childWatch
 
 	hadChildren bool // at the last reading
 	hadHugetlb  bool // at any reading
@@ -57,7 +57,6 @@ func newProcessReader(s *Sampler) *processReader {
 		s:        s,
 		reader:   procfs.Reader{Quick: true},
 		statm:    procfs.Hold(filepath.Join(dir, "statm")),
-		task:     procfs.Hold(filepath.Join(dir, "task")),
 		mark:     highwater.Open(dir),
 		counters: newCounterReader(s),
 	}
@@ -74,6 +73,7 @@ func newProcessReader(s *Sampler) *processReader {
 func (p *processReader) checkMark() {
 	s := p.s
 	reading, err := p.mark.Read()
+	p.judgeCrowd(reading.Threads)
 	switch {
 	case err == nil && reading.Bound == 0:
 		s.note("this kernel keeps no high-water mark, so memory peaks are sampled and can miss a spike")
@@ -89,19 +89,17 @@ func (p *processReader) checkMark() {
 
 func (p *processReader) close() {
 	p.statm.Close()
-	p.task.Close()
 	p.mark.Close()
 	p.counters.close()
 }
 
-// isCrowded counts the threads now, and takes the children as the last walk found them.
-func (p *processReader) isCrowded() bool {
-	threads, _ := procfs.CountThreads(p.task)
+// judgeCrowd takes the number of threads now, and the children as the last walk found them.
+func (p *processReader) judgeCrowd(threads int64) {
 	children := int64(len(*p.s.pids.Load()) - 1)
 	if p.s.cfg.Outside {
 		children = 0 // The kernel is never asked whether another process has any.
 	}
-	return threads+children > maxUncrowded
+	p.s.crowded.Store(threads+children > maxUncrowded)
 }
 
 func (p *processReader) appendCounters(dst profile.Values) profile.Values {
@@ -118,6 +116,7 @@ func (p *processReader) appendMemory(dst profile.Values, when occasion) (_ profi
 			return dst, unknownAnon
 		}
 		own = reading.Status
+		p.judgeCrowd(own.Threads)
 		dst = p.appendPeak(dst, reading)
 	} else {
 		var ok bool

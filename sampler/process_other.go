@@ -33,8 +33,6 @@ func newProcessReader(s *Sampler) *processReader {
 
 func (p *processReader) close() {}
 
-func (p *processReader) isCrowded() bool { return false }
-
 func (p *processReader) appendCounters(dst profile.Values) profile.Values {
 	if p.process == nil {
 		return dst

@@ -25,6 +25,14 @@ const (
 	listLatest  = 10 * time.Second
 )
 
+// A child that has gone is not listed if it stayed under all three of these. A
+// launcher's shell scripts start dozens of such, and they are barely glimpsed.
+const (
+	briefLife   = 250 * time.Millisecond
+	briefCPU    = 50 * time.Millisecond
+	briefMemory = 16 << 20
+)
+
 // A roster keeps the figures of each process by itself, for processes[] in run.json.
 type roster struct {
 	reader  procfs.Reader
@@ -45,6 +53,8 @@ type entry struct {
 	member *procfs.Member // nil once it has gone
 	name   string
 	rank   *int64
+	// These are the first and the last walk that saw it.
+	firstSeen, lastSeen time.Time
 
 	// The fast lane raises these two as well. cpu is since the process was started.
 	peak, cpu atomic.Int64
@@ -69,6 +79,7 @@ const unreadMark = -1
 
 // update takes the members of the last walk, and returns their entries.
 func (r *roster) update(members []*procfs.Member) []*entry {
+	now := time.Now()
 	living := make(map[*procfs.Member]*entry, len(members))
 	var current []*entry
 	for _, m := range members {
@@ -78,9 +89,11 @@ func (r *roster) update(members []*procfs.Member) []*entry {
 		e := r.living[m]
 		if e == nil {
 			e = newEntry(m)
+			e.firstSeen = now
 			r.entries = append(r.entries, e)
 		}
 		e.name = m.Name
+		e.lastSeen = now
 		raise(&e.peak, m.RSS)
 		raise(&e.cpu, m.CPU())
 		living[m] = e
@@ -93,6 +106,7 @@ func (r *roster) update(members []*procfs.Member) []*entry {
 	}
 	r.living = living
 	r.inspect(current)
+	r.forgetBrief()
 	r.forgetLeast()
 	return current
 }
@@ -159,6 +173,17 @@ func (r *roster) readStatus(e *entry) {
 	if status.HighWater > e.baseMark {
 		raise(&e.peak, status.HighWater)
 	}
+}
+
+func (r *roster) forgetBrief() {
+	if len(r.entries) == 0 {
+		return
+	}
+	main := r.entries[0]
+	r.entries = slices.DeleteFunc(r.entries, func(e *entry) bool {
+		isBrief := e.lastSeen.Sub(e.firstSeen) < briefLife && e.cpu.Load() < int64(briefCPU) && e.peak.Load() < briefMemory
+		return isBrief && e.member == nil && e != main
+	})
 }
 
 // forgetLeast keeps the roster bounded while processes come and go.

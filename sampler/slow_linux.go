@@ -51,12 +51,11 @@ func (s *Sampler) startSlowLanes() (firstReads []<-chan struct{}) {
 	r := &slowReader{s: s}
 	counters := s.startLane(s.countersLane())
 	slow := s.startLane(&lane{
-		name:   "the sampler's slow lane",
-		read:   func() { s.meter.Run(r.read) },
-		every:  period(s.cfg.SlowHz),
-		budget: s.slowLaneBudget(),
-		// Another process's storage traffic comes only from this lane.
-		atEdges: s.cfg.Outside,
+		name:    "the sampler's slow lane",
+		read:    func() { s.meter.Run(r.read) },
+		every:   period(s.cfg.SlowHz),
+		budget:  s.slowLaneBudget(),
+		atEdges: true,
 		last:    true,
 		close:   r.close,
 	})

@@ -74,20 +74,6 @@ func (f *File) Close() {
 	}
 }
 
-// CountThreads returns how many threads a process has, given its directory
-// /proc/PID/task. Unlike a read of stat, its cost does not grow with that number.
-func CountThreads(task *File) (int64, bool) {
-	var info unix.Stat_t
-	var err error
-	if task.Held() {
-		err = unix.Fstat(task.fd, &info)
-	} else {
-		err = unix.Stat(task.path, &info)
-	}
-	// A directory has two links of its own, and one from each directory in it.
-	return int64(info.Nlink) - 2, err == nil
-}
-
 // IsGone reports whether err says that a file, or the process behind it, does not exist.
 func IsGone(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ESRCH) }
 

@@ -113,6 +113,8 @@ type Status struct {
 	Swap int64
 	// Hugetlb is in reserved huge pages, which are not part of RSS.
 	Hugetlb int64
+	// Threads is here too. Unlike stat, this file costs no more to read when there are many.
+	Threads int64
 }
 
 // ParseStatus reads /proc/PID/status. A process that has exited gives false.
@@ -129,6 +131,7 @@ func ParseStatus(b []byte) (Status, bool) {
 		Anon:      get("RssAnon:"),
 		Swap:      get("VmSwap:"),
 		Hugetlb:   get("HugetlbPages:"),
+		Threads:   get("Threads:"),
 	}
 	return s, s.RSS > 0
 }
