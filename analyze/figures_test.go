@@ -167,3 +167,13 @@ func TestCPUTimeThatTheCoresCouldNotGiveIsAbsent(t *testing.T) {
 		t.Errorf("got %+v", cpu)
 	}
 }
+
+func TestTickRateIsTheHeadersUntilTheSamplerSlowsItself(t *testing.T) {
+	s := newScript()
+	testenv.Check(s.fold.Add(profile.Record{Header: &profile.Header{FastHz: 50}}))
+	testenv.Near(t, "the rate", ptr(s.fold.tickHz()), 50, 0)
+	testenv.Absent(t, "the slowed rate", s.fold.slowedTo())
+	s.at(100).read(hostValues{series.TickRate: 25}).at(200).read(hostValues{series.TickRate: 25})
+	testenv.Near(t, "the rate", ptr(s.fold.tickHz()), 25, 0)
+	testenv.Near(t, "the slowed rate", s.fold.slowedTo(), 25, 0)
+}

@@ -109,6 +109,10 @@ var (
 		Doc:     "Times that a thread was taken off its core.",
 		Figures: []Figure{{Amount, "cpu.involuntary_switches", Omit}},
 	})
+	TickRate = add(Reading{
+		Name: "tick_hz", Kind: Gauge, Unit: Count,
+		Doc: "The rate that the fast lane aims for. It is absent until the sampler first slows itself.",
+	})
 	OwnCPU = add(Reading{
 		Name: "scope_cpu", Kind: Counter, Unit: Nanoseconds,
 		Doc: "CPU time that scope spent on reading and recording.",
