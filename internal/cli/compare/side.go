@@ -3,8 +3,10 @@ package compare
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"strings"
 
+	"github.com/scope/scope/internal/cli/report"
 	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/internal/store/replay"
 	"github.com/scope/scope/internal/text"
@@ -31,28 +33,26 @@ type Side struct {
 // A NoRunError is for a side whose runs all failed.
 type NoRunError struct{ error }
 
-// Read reads a run, or a folder of runs. It takes that range of each, or all of it
-// for the zero Range.
-func Read(dir string, within replay.Range) (*Side, error) {
-	paths, err := store.Find(dir)
+// Read reads a run, a folder of runs, or the URL of a live server. It takes that
+// range of each run, or all of it for the zero Range.
+func Read(name string, within replay.Range) (*Side, error) {
+	paths, err := find(name)
 	if err != nil {
 		return nil, err
 	}
-	if len(paths) > maxRuns {
-		return nil, fmt.Errorf("%s has %d runs, and at most %d can be compared", dir, len(paths), maxRuns)
-	}
-	s := &Side{Path: dir}
+	s := &Side{Path: shown(name)}
 	var lastFailure string
 	for _, path := range paths {
-		run, err := replay.LoadRange(path, within)
+		run, err := report.Load(path, within)
 		if err != nil {
 			return nil, err
 		}
-		// A stretch of a server that is still running is as complete as any other.
-		endedWell := run.Status == profile.StatusOK || (run.Status == profile.StatusRunning && !within.IsZero())
+		// A server is meant to be running, while a benchmark that still is has not finished.
+		mayRun := !within.IsZero() || report.IsURL(path)
+		endedWell := run.Status == profile.StatusOK || (run.Status == profile.StatusRunning && mayRun)
 		if !endedWell {
 			s.Failed++
-			lastFailure = strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", path, run.Status, run.Error), ": ")
+			lastFailure = strings.TrimSuffix(fmt.Sprintf("%s is %s: %s", shown(path), run.Status, run.Error), ": ")
 		}
 		if endedWell || !within.IsZero() {
 			s.add(run)
@@ -61,13 +61,37 @@ func Read(dir string, within replay.Range) (*Side, error) {
 
 	switch {
 	case s.Runs == 0:
-		return nil, NoRunError{fmt.Errorf("%s has no run that ended well (%s)", dir, lastFailure)}
+		return nil, NoRunError{fmt.Errorf("%s has no run that ended well (%s)", s.Path, lastFailure)}
 	case s.Failed > 0 && within.IsZero():
-		s.notes = append(s.notes, fmt.Sprintf("left out of %s: %s (%s)", dir, text.Count(s.Failed, "run"), lastFailure))
+		s.notes = append(s.notes, fmt.Sprintf("left out of %s: %s (%s)", s.Path, text.Count(s.Failed, "run"), lastFailure))
 	case s.Failed > 0:
 		s.notes = append(s.notes, fmt.Sprintf("a stretch reaches the end of a run that did not end well (%s)", lastFailure))
 	}
 	return s, nil
+}
+
+// find returns the runs that a name stands for.
+func find(name string) ([]string, error) {
+	if report.IsURL(name) {
+		return []string{name}, nil
+	}
+	paths, err := store.Find(name)
+	if len(paths) > maxRuns {
+		return nil, fmt.Errorf("%s has %d runs, and at most %d can be compared", name, len(paths), maxRuns)
+	}
+	return paths, err
+}
+
+// shown returns a name without the parts of a URL that can hold a password or a key.
+func shown(name string) string {
+	if !report.IsURL(name) {
+		return name
+	}
+	u, err := url.Parse(name)
+	if err != nil {
+		return "the server"
+	}
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
 }
 
 func (s *Side) add(run *profile.Run) {

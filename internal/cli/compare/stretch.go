@@ -31,13 +31,13 @@ func ParseRange(s string) (replay.Range, error) {
 
 // Around reads the stretches of one run before and after a moment. Each is at most
 // length long or, if that is 0, reaches to its end of the run.
-func Around(dir string, at replay.Moment, length time.Duration) (before, after *Side, err error) {
-	before, err = Read(dir, replay.Range{To: at, Last: length})
+func Around(name string, at replay.Moment, length time.Duration) (before, after *Side, err error) {
+	before, err = Read(name, replay.Range{To: at, Last: length})
 	if err != nil {
 		return nil, nil, err
 	}
 	if before.Runs > 1 || before.Stretch == nil {
-		return nil, nil, fmt.Errorf("%s cannot be cut in two: that takes one run, and a moment within it", dir)
+		return nil, nil, fmt.Errorf("%s cannot be cut in two: that takes one run, and a moment within it", before.Path)
 	}
 	// Begin where the first stretch really ended, so that no request is in both.
 	cut := time.Duration(math.Round(before.Stretch.ToS * 1e9))
@@ -45,7 +45,7 @@ func Around(dir string, at replay.Moment, length time.Duration) (before, after *
 	if length > 0 {
 		rest.To = replay.Offset(cut + length)
 	}
-	after, err = Read(dir, rest)
+	after, err = Read(name, rest)
 	return before, after, err
 }
 

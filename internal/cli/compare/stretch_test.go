@@ -2,6 +2,7 @@ package compare
 
 import (
 	"errors"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/scope/scope/internal/render/gate"
 	"github.com/scope/scope/internal/store/replay"
 	"github.com/scope/scope/internal/testkit/testenv"
+	"github.com/scope/scope/scopehttp"
 )
 
 // serve makes one request a second. Every nth fails, or none if that is 0.
@@ -101,6 +103,19 @@ func TestStretchesOfAServerThatStillRuns(t *testing.T) {
 			t.Error(c.Summary())
 		}
 	})
+}
+
+func TestALiveServerByItsURL(t *testing.T) {
+	p := scope.Start(t.TempDir(), scope.WithGPUs("none"))
+	defer p.Stop()
+	server := httptest.NewServer(scopehttp.Debug(p))
+	defer server.Close()
+
+	withPassword := strings.Replace(server.URL, "//", "//ann:hunter2@", 1)
+	side := testenv.Must(Read(withPassword, replay.Range{}))
+	if side.Path != server.URL || side.Runs != 1 || side.Failed != 0 {
+		t.Errorf("got %+v", side)
+	}
 }
 
 func TestACrashAfterTheDeployFailsTheGate(t *testing.T) {
