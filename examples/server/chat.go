@@ -51,6 +51,7 @@ func (c chat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// With this, reports can be split by tenant, and requests found by theirs.
 	timer := scopehttp.Timer(r.Context())
 	timer.SetAttr("tenant", in.User)
+	timer.SetAttr("model", c.model)
 
 	var prompt strings.Builder
 	for _, m := range in.Messages { // ChatML, which many small models use

@@ -91,6 +91,8 @@ func (e *engine) submit(ctx context.Context, prompt string, maxTokens int, timer
 	if maxTokens < 1 || maxTokens > slotTokens-len(tokens) {
 		return nil, fmt.Errorf("a prompt of %d tokens and a reply of %d do not fit in %d", len(tokens), maxTokens, slotTokens)
 	}
+	// The stream tells the prompt's length only at its end, which a client may not wait for.
+	timer.Usage(len(tokens), 0)
 	// There is room for the whole reply, so a slow client cannot hold the engine up.
 	j := &job{ctx: ctx, timer: timer, pending: tokens, promptTokens: len(tokens), pieces: make(chan string, maxTokens)}
 	select {
