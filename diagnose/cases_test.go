@@ -109,7 +109,7 @@ var cases = []struct {
 		[]string{`R.unanswered=2`, `R.requests.ok=200`, `R.unanswered_wait_ms=50`}},
 	{Finding, "ranks_blended", twoRanks, `processes.2.rank=`, []string{`processes.2.rank=0`}},
 	{Finding, "noisy_machine", `T.cpu.other_cores=1`, `T.cpu.other_cores=`, []string{`T.cpu.other_cores=0.7`}},
-	{Finding, "sampler_starved", `sampler.hz_achieved=30`, `sampler.hz_achieved=`, []string{`sampler.hz_achieved=40`}},
+	{Finding, "sampler_starved", `sampler.hz_achieved=30`, `sampler.hz_achieved=`, []string{`sampler.hz_achieved=40`, `sampler.hz_slowed_to=32`}},
 	{Finding, "energy_inconsistent", oneCard + `T.gpus.0.energy_counter_ratio=0.59`, `T.gpus.0.energy_counter_ratio=`, []string{`T.gpus.0.energy_counter_ratio=0.8`}},
 
 	{Stall, "cpu_quota", stall + `S.during.throttled_ms=390 S.during.sampler_gap_ms=390`, `S.during.throttled_ms=`, []string{`S.during.throttled_ms=150`}},

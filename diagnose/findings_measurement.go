@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"cmp"
+
 	"github.com/scope/scope/internal/text"
 )
 
@@ -34,15 +36,17 @@ func checkNoise(s *Subject) *Match {
 
 func checkSamplerStarved(s *Subject) *Match {
 	sampler := &s.Run.Sampler
-	ticksDue := s.Run.DurationS * sampler.HzTarget
-	slow := num(sampler.HzAchieved) < 0.7*sampler.HzTarget && ticksDue >= 50
+	// A sampler that slowed itself to save CPU time is not starved.
+	target := *cmp.Or(sampler.HzSlowedTo, &sampler.HzTarget)
+	ticksDue := s.Run.DurationS * target
+	slow := num(sampler.HzAchieved) < 0.7*target && ticksDue >= 50
 	longestGap := num(sampler.MaxGapMS) / 1e3
-	paused := longestGap >= max(1, 10/sampler.HzTarget)
+	paused := longestGap >= max(1, 10/target)
 	if !slow && !paused {
 		return nil
 	}
 	m := info("the sampler ran at %s of %s Hz, and paused for up to %s",
-		text.Number(num(sampler.HzAchieved)), text.Cores(sampler.HzTarget), text.Seconds(longestGap))
+		text.Number(num(sampler.HzAchieved)), text.Cores(target), text.Seconds(longestGap))
 	return m.cite(sampler.HzAchieved, sampler.MaxGapMS)
 }
 
