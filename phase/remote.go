@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
@@ -26,9 +25,7 @@ const (
 // A Remote applies another process's markers to a Recorder. It is for one
 // goroutine at a time.
 type Remote struct {
-	r *Recorder
-	// origin is when the Recorder's clock began, on the clock that markers use.
-	origin int64
+	r      *Recorder
 	open   map[string]*remoteItem // by id
 	gauges map[string]bool
 
@@ -47,13 +44,7 @@ type remoteItem struct {
 
 // NewRemote returns a Remote for r.
 func (r *Recorder) NewRemote() *Remote {
-	// Each try is too late by the time between its two readings, so the earliest wins.
-	origin := int64(math.MaxInt64)
-	for range 3 {
-		elapsed := r.now()
-		origin = min(origin, marker.Now()-elapsed)
-	}
-	return &Remote{r: r, origin: origin, open: map[string]*remoteItem{}, gauges: map[string]bool{}}
+	return &Remote{r: r, open: map[string]*remoteItem{}, gauges: map[string]bool{}}
 }
 
 // Apply takes one line of markers, and says what is wrong with it. A line may
@@ -84,13 +75,11 @@ func (m *Remote) timeOf(e *marker.Event) int64 {
 	if e.T == 0 {
 		return now
 	}
-	// The two clocks are matched only to within a few readings.
-	const slack = int64(time.Millisecond)
-	if e.T < m.origin-slack || e.T > m.origin+now+slack {
+	if e.T < m.r.base || e.T > m.r.base+now {
 		m.r.addNote("some markers' times were not on the monotonic clock; they were timed on arrival")
 		return now
 	}
-	return min(max(e.T-m.origin, 0), now)
+	return e.T - m.r.base
 }
 
 var (

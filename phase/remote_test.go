@@ -40,7 +40,7 @@ func play(t *testing.T, script string) (p played) {
 				continue
 			}
 			line = markerTime.ReplaceAllStringFunc(line, func(at string) string {
-				return fmt.Sprint(remote.origin + testenv.Must(strconv.ParseInt(at[1:], 10, 64))*1e6)
+				return fmt.Sprint(r.base + testenv.Must(strconv.ParseInt(at[1:], 10, 64))*1e6)
 			})
 			if err := remote.Apply([]byte(line)); err != nil {
 				p.errs = append(p.errs, err)

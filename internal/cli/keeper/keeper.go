@@ -92,7 +92,7 @@ type Keeper struct {
 	reports *json.Decoder
 	summary *Summary
 	done    <-chan struct{} // closed when the last report has been read
-	exited <-chan struct{}
+	exited  <-chan struct{}
 }
 
 // Start starts a keeper, and returns when it is ready.
