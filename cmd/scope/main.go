@@ -74,6 +74,7 @@ func rootCommand() *cobra.Command {
 		runCommand(),
 		attachCommand(),
 		reportCommand(),
+		requestsCommand(),
 		checkCommand(),
 		sweepCommand(),
 		compareCommand(),
