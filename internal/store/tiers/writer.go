@@ -83,7 +83,7 @@ func (w *Writer) Unflushed() int { return w.unflushed }
 // whole run, up to the latest record.
 func (w *Writer) Unsaved() []store.Summary { return w.ladder.unsaved(w.now) }
 
-// Add takes a record, and keeps no reference to a tick.
+// Add takes a record, and keeps no reference to a tick. It may change a batch.
 func (w *Writer) Add(rec profile.Record) {
 	if rec.Tick != nil && rec.Tick.T > w.now {
 		w.advance(rec.Tick.T)
@@ -124,6 +124,9 @@ func (w *Writer) addBatch(b *profile.Batch) {
 	rest.Unlisted = 0
 	w.write(profile.Record{Batch: &rest})
 	w.sealDetail()
+	for i := range b.Listed {
+		b.Listed[i].StartedAt = time.Time{} // it follows from Start, so it need not be stored
+	}
 	w.write(profile.Record{Batch: &profile.Batch{Listed: b.Listed, Unlisted: b.Unlisted}})
 	w.seal(store.KindRequests, store.Span{From: from, To: w.now})
 }
