@@ -3,61 +3,99 @@ package profile
 import (
 	"encoding/json"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/scope/scope/internal/guard"
 )
 
-// These are above what scope writes. They bound what a reader of a foreign file
-// keeps: it keeps only so many notes, names and phases.
+// These sizes, in bytes, are above what scope writes. The fold keeps only so many
+// notes, names and phases, so bounding each one bounds what a foreign file can cost.
 const (
-	maxTick      = 1 << 20
-	maxSmall     = 512 << 10 // a header or a device
-	maxNote      = 16 << 10
-	maxName      = 300
-	maxMeta      = 16 << 10
+	maxTick  = 1 << 20
+	maxSmall = 512 << 10 // a header or a device
+	maxNote  = 16 << 10
+	maxName  = 300
+	maxMeta  = 16 << 10
+	// perMetaEntry is what an entry of a phase's meta costs beyond its text.
 	perMetaEntry = 32
 )
 
 var errTooLarge = errors.New("a record or a name is larger than scope ever writes")
 
-func decode(line []byte) (rec Record, err error) {
-	if err = guard.CheckJSON(line); err == nil {
-		err = json.Unmarshal(line, &rec)
+// decode reads one line of a recording, and refuses one that is too large.
+func decode(line []byte) (Record, error) {
+	if err := guard.CheckJSON(line); err != nil {
+		return Record{}, err
 	}
-	if err == nil {
-		err = rec.checkSizes(len(line))
+	var rec Record
+	if err := json.Unmarshal(line, &rec); err != nil {
+		return Record{}, err
 	}
-	return rec, err
+	return rec, rec.checkSizes(len(line))
 }
 
+// checkSizes checks a record that was read from a line of that length.
 func (r *Record) checkSizes(line int) error {
-	long := func(name string) bool { return len(name) > maxName }
-	bad := len(r.Note) > maxNote || (line > maxSmall && (r.Header != nil || r.Device != nil))
-	if t := r.Tick; t != nil && line > maxName {
-		bad = bad || line > maxTick || long(t.Source) ||
-			slices.ContainsFunc(t.Values, func(v Value) bool { return long(v.Name) }) ||
-			slices.ContainsFunc(t.Groups, func(a Activity) bool { return long(a.Group) })
+	if line <= maxName {
+		return nil // nothing in it can be too long
 	}
-	if b := r.Batch; b != nil && line > maxName {
-		bad = bad || slices.ContainsFunc(b.Listed, func(r Request) bool { return long(r.Label) || long(r.Outcome) })
-		for _, t := range append(slices.Collect(maps.Values(b.Labels)), b.Requests, b.Upstream) {
-			bad = bad || (t != nil && len(t.FirstError) > maxNote)
-		}
-		for label := range b.Labels {
-			bad = bad || long(label)
-		}
-		for _, p := range b.Phases {
-			size := 0
-			for key, value := range p.Meta {
-				size += len(key) + len(value) + perMetaEntry
-			}
-			bad = bad || long(p.Name) || long(p.Group) || size > maxMeta
-		}
-	}
-	if bad {
+	switch {
+	case len(r.Note) > maxNote,
+		line > maxSmall && (r.Header != nil || r.Device != nil),
+		r.Tick != nil && (line > maxTick || r.Tick.tooLarge()),
+		r.Batch != nil && r.Batch.tooLarge():
 		return errTooLarge
 	}
 	return nil
+}
+
+func longName(name string) bool { return len(name) > maxName }
+
+func (t *Tick) tooLarge() bool {
+	return longName(t.Source) ||
+		slices.ContainsFunc(t.Values, func(v Value) bool { return longName(v.Name) }) ||
+		slices.ContainsFunc(t.Groups, func(a Activity) bool { return longName(a.Group) })
+}
+
+func (b *Batch) tooLarge() bool {
+	for key, table := range b.Attrs {
+		if longName(key) || tableTooLarge(table) {
+			return true
+		}
+	}
+	for _, p := range b.Phases {
+		if phaseTooLarge(p) {
+			return true
+		}
+	}
+	return tallyTooLarge(b.Requests) || tallyTooLarge(b.Upstream) || tableTooLarge(b.Labels) ||
+		slices.ContainsFunc(b.Listed, requestTooLarge)
+}
+
+func tallyTooLarge(t *Tally) bool { return t != nil && len(t.FirstError) > maxNote }
+
+func tableTooLarge(table map[string]*Tally) bool {
+	for name, t := range table {
+		if longName(name) || tallyTooLarge(t) {
+			return true
+		}
+	}
+	return false
+}
+
+func requestTooLarge(r Request) bool {
+	for key, value := range r.Attrs.All() {
+		if longName(key) || longName(value) {
+			return true
+		}
+	}
+	return len(r.Error) > maxNote || slices.ContainsFunc([]string{r.ID, r.ParentID, r.Outcome, r.ErrorKind, r.Label}, longName)
+}
+
+func phaseTooLarge(p Phase) bool {
+	meta := 0
+	for key, value := range p.Meta {
+		meta += len(key) + len(value) + perMetaEntry
+	}
+	return longName(p.Name) || longName(p.Group) || meta > maxMeta
 }

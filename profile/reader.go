@@ -12,8 +12,9 @@ import (
 const (
 	// maxLine has room for a checkpoint with every cap reached.
 	maxLine = 32 << 20
-	// maxHeld is how much of a gzip member waits for its checksum. Ours are
-	// smaller, but a file that was compressed anew is one member.
+	// maxHeld is how much of a gzip member is held back until its checksum has been
+	// read. Most that scope writes are smaller, but a file that was compressed anew is
+	// one large member.
 	maxHeld = 4 << 20
 )
 
@@ -33,16 +34,19 @@ type Reader struct {
 func NewReader(r io.Reader) *Reader {
 	lines := bufio.NewScanner(&members{src: bufio.NewReader(r)})
 	lines.Buffer(nil, maxLine)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		if i := bytes.IndexByte(data, '\n'); i >= 0 {
-			return i + 1, data[:i], nil
-		}
-		if atEOF && len(data) > 0 {
-			return 0, nil, io.ErrUnexpectedEOF
-		}
-		return 0, nil, nil
-	})
+	lines.Split(wholeLines)
 	return &Reader{lines: lines}
+}
+
+// wholeLines is like [bufio.ScanLines], but a last line without its end is an error.
+func wholeLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	if i := bytes.IndexByte(data, '\n'); i >= 0 {
+		return i + 1, data[:i], nil
+	}
+	if atEOF && len(data) > 0 {
+		return 0, nil, io.ErrUnexpectedEOF
+	}
+	return 0, nil, nil
 }
 
 // Read returns the next record, or [io.EOF] after the last one. The first is
@@ -70,22 +74,29 @@ func (r *Reader) Read() (Record, error) {
 	return Record{}, r.err
 }
 
-func (r *Reader) next() (rec Record, err error) {
-	if r.lines.Scan() {
-		if rec.Tick = r.ticks.parse(r.lines.Bytes()); rec.Tick != nil {
-			return rec, rec.checkSizes(len(r.lines.Bytes()))
-		}
-		return decode(r.lines.Bytes())
+func (r *Reader) next() (Record, error) {
+	if !r.lines.Scan() {
+		return Record{}, r.whyNoLine()
 	}
-	switch err := r.lines.Err(); {
+	line := r.lines.Bytes()
+	if tick := r.ticks.parse(line); tick != nil {
+		rec := Record{Tick: tick}
+		return rec, rec.checkSizes(len(line))
+	}
+	return decode(line)
+}
+
+func (r *Reader) whyNoLine() error {
+	err := r.lines.Err()
+	switch {
 	case errors.Is(err, bufio.ErrTooLong):
-		return rec, fmt.Errorf("a line is over %d MiB", maxLine>>20)
+		return fmt.Errorf("a line is over %d MiB", maxLine>>20)
 	case err != nil:
-		return rec, err
+		return err
 	case r.line == 0:
-		return rec, errors.New("it is empty")
+		return errors.New("it is empty")
 	}
-	return rec, io.EOF
+	return io.EOF
 }
 
 // members decompresses one gzip member at a time, so that one with a wrong
@@ -93,8 +104,8 @@ func (r *Reader) next() (rec Record, err error) {
 type members struct {
 	src    *bufio.Reader
 	gz     gzip.Reader
-	inside bool
-	held   bytes.Buffer
+	inside bool         // gz is in the middle of a member
+	held   bytes.Buffer // decompressed, and not yet read
 	err    error
 }
 

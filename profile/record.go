@@ -11,22 +11,34 @@ const Format = "scope.recording/1"
 // A Record is one line of a recording. Exactly one field is set. Times are
 // nanoseconds on the monotonic clock since the start of the run.
 type Record struct {
-	Header    *Header    `json:"header,omitzero"`
-	Host      *Host      `json:"host,omitzero"` // replaces any earlier one
-	Device    *Device    `json:"device,omitzero"`
-	Model     *Model     `json:"model,omitzero"`
-	Exit      *Exit      `json:"exit,omitzero"`
-	Window    *Window    `json:"window,omitzero"` // replaces any earlier one
-	Clock     *ClockStep `json:"clock,omitzero"`
-	Processes []Process  `json:"processes,omitempty"` // replaces any earlier list
+	// Header begins each file.
+	Header *Header `json:"header,omitzero"`
+	// Host describes the machine. It replaces any earlier one.
+	Host *Host `json:"host,omitzero"`
+	// Device adds a GPU.
+	Device *Device `json:"device,omitzero"`
+	// Model describes the model's files.
+	Model *Model `json:"model,omitzero"`
+	// Exit says how the command ended.
+	Exit *Exit `json:"exit,omitzero"`
+	// Window is the measured window so far. It replaces any earlier one.
+	Window *Window `json:"window,omitzero"`
+	// Clock says that the wall clock has jumped.
+	Clock *ClockStep `json:"clock,omitzero"`
+	// Processes lists the processes seen so far. It replaces any earlier list.
+	Processes []Process `json:"processes,omitempty"`
 	// Hotspots are by group, "total" included.
 	Hotspots map[string][]Hotspot `json:"hotspots,omitempty"`
-	Tick     *Tick                `json:"tick,omitzero"`
-	Batch    *Batch               `json:"batch,omitzero"`
-	Note     string               `json:"note,omitempty"`
-	Failure  string               `json:"failure,omitempty"`
-	// Checkpoint stands for every record before it. It is the state of package
-	// analyze, which alone reads it.
+	// Tick holds the readings of one moment.
+	Tick *Tick `json:"tick,omitzero"`
+	// Batch holds the requests and the phases that ended since the batch before.
+	Batch *Batch `json:"batch,omitzero"`
+	// Note says what is absent or approximate, and why.
+	Note string `json:"note,omitempty"`
+	// Failure is an error that the program reported.
+	Failure string `json:"failure,omitempty"`
+	// Checkpoint stands for every record before it or, in a run's history, for those
+	// of one interval. It is the state of package analyze, which alone reads it.
 	Checkpoint json.RawMessage `json:"checkpoint,omitempty"`
 	// End is the last record of a profile that was stopped.
 	End bool `json:"end,omitzero"`
@@ -45,8 +57,9 @@ type Header struct {
 	WorldSize int       `json:"world_size,omitzero"`
 	// Silenced lists the rules that the program switched off.
 	Silenced []string `json:"silenced,omitempty"`
-	// OOMFile counts the kills in the process's cgroup during boot BootID. A
-	// process cannot record its own kill, so a reader looks there.
+	// OOMFile is the kernel's file that counts out-of-memory kills in the process's
+	// cgroup, and BootID the boot for which it holds. A process cannot record its own
+	// kill, so a reader looks there.
 	OOMFile string `json:"oom_file,omitempty"`
 	BootID  string `json:"boot_id,omitempty"`
 }
@@ -74,7 +87,8 @@ type Tick struct {
 	Groups []Activity `json:"groups,omitempty"`
 }
 
-// Activity is what one group did between two ticks.
+// Activity is what one group did between two ticks. Begun, Tokens, Wall, Busy and
+// Overlap are what that time adds to the group's figures.
 type Activity struct {
 	Group   string `json:"group"`
 	Begun   int64  `json:"begun,omitzero"`

@@ -1,7 +1,13 @@
-// Package profile is scope's data model.
+// Package profile is scope's data model: what every other package writes or reads.
 //
-// A [Run] is the content of run.json. A [Record] is one line of the recording
-// from which a Run is computed; [Writer] and [Reader] store and load them.
+// While a program runs, what scope measures becomes a series of records. A [Record]
+// is one line of the recording, and [Writer] and [Reader] store and load them.
+// Package analyze folds the records into a [Run], which is the content of run.json
+// and what every report is made from.
+//
+// A phase is a named span of time, such as one decode, and a [Group] is the phases
+// that share a name. A [Request] is one timed generation, and a [Throughput] is what
+// many add up to. A stretch is a part of a run's time, which [Coverage] describes.
 //
 // What was not measured is absent: a nil pointer in Go, and no key in JSON.
 // Run.Notes says why. Sizes are in bytes and shares run from 0 to 1.

@@ -6,53 +6,85 @@ import (
 	"strconv"
 )
 
-// maxNames bounds the names that a tickParser keeps for reuse.
-const maxNames = 2048
+const (
+	// maxNames bounds the names that a tickParser keeps for reuse.
+	maxNames = 2048
+	// maxDigits is the most that always fit in an int64.
+	maxDigits = 18
+)
 
-// A tickParser reads the lines that Tick.appendLine writes, several times as
-// fast as encoding/json, which gets any line in another form.
+// A tickParser reads the lines that Tick.appendLine writes. It takes only that exact
+// form, and leaves any other line to encoding/json.
+//
+// It is a second decoder for one reason: ticks are nearly all of a recording, and
+// without it a replay takes over twice as long. BenchmarkReadTick compares the two.
 type tickParser struct {
-	rest  []byte
-	bad   bool
+	rest   []byte // what is left of the line
+	failed bool
+	// names holds the names seen so far, so that a tick does not allocate them anew.
 	names map[string]string
 }
 
+// parse returns nil if line is not a tick in the writer's own form.
 func (p *tickParser) parse(line []byte) *Tick {
-	if p.rest, p.bad = line, false; len(line) > maxTick || !p.skip(`{"tick":{"t":`) {
+	p.rest = line
+	p.failed = false
+	if len(line) > maxTick || !p.accept(`{"tick":{"t":`) {
 		return nil
 	}
-	t := &Tick{T: p.integer(), Took: p.field(`,"took":`), Paced: p.skip(`,"paced":true`)}
-	if p.skip(`,"source":`) {
+	t := &Tick{}
+	t.T = p.integer()
+	t.Took = p.field(`,"took":`)
+	t.Paced = p.accept(`,"paced":true`)
+	if p.accept(`,"source":`) {
 		t.Source = p.name()
 	}
 	t.Overlap = p.field(`,"overlap":`)
-	if p.skip(`,"values":{`) {
-		t.Values = make(Values, 0, min(bytes.Count(p.rest, []byte(":")), 64))
-		for more := true; more && !p.bad; more = p.skip(",") {
-			name := p.name()
-			p.need(":")
-			t.Values = append(t.Values, Value{name, p.number()})
-		}
-		p.need("}")
+	if p.accept(`,"values":{`) {
+		t.Values = p.values()
 	}
-	if p.skip(`,"groups":[`) {
-		for more := true; more && !p.bad; more = p.skip(",") {
-			p.need(`{"group":`)
-			t.Groups = append(t.Groups, Activity{
-				Group: p.name(), Begun: p.field(`,"begun":`), Tokens: p.field(`,"tokens":`), Wall: p.field(`,"wall":`), Busy: p.field(`,"busy":`),
-				Overlap: p.field(`,"overlap":`), Open: p.field(`,"open":`), Since: p.field(`,"since":`), Until: p.field(`,"until":`),
-			})
-			p.need("}")
-		}
-		p.need("]")
+	if p.accept(`,"groups":[`) {
+		t.Groups = p.groups()
 	}
-	if p.bad || string(p.rest) != "}}" {
+	if p.failed || string(p.rest) != "}}" {
 		return nil
 	}
 	return t
 }
 
-func (p *tickParser) skip(s string) bool {
+func (p *tickParser) values() Values {
+	values := make(Values, 0, valuesRoom(p.rest))
+	for more := true; more && !p.failed; more = p.accept(",") {
+		name := p.name()
+		p.expect(":")
+		values = append(values, Value{name, p.number()})
+	}
+	p.expect("}")
+	return values
+}
+
+func (p *tickParser) groups() (groups []Activity) {
+	for more := true; more && !p.failed; more = p.accept(",") {
+		var a Activity
+		p.expect(`{"group":`)
+		a.Group = p.name()
+		a.Begun = p.field(`,"begun":`)
+		a.Tokens = p.field(`,"tokens":`)
+		a.Wall = p.field(`,"wall":`)
+		a.Busy = p.field(`,"busy":`)
+		a.Overlap = p.field(`,"overlap":`)
+		a.Open = p.field(`,"open":`)
+		a.Since = p.field(`,"since":`)
+		a.Until = p.field(`,"until":`)
+		p.expect("}")
+		groups = append(groups, a)
+	}
+	p.expect("]")
+	return groups
+}
+
+// accept reports whether the text s comes next, and moves past it if so.
+func (p *tickParser) accept(s string) bool {
 	if len(p.rest) < len(s) || string(p.rest[:len(s)]) != s {
 		return false
 	}
@@ -60,56 +92,79 @@ func (p *tickParser) skip(s string) bool {
 	return true
 }
 
-func (p *tickParser) need(s string) { p.bad = !p.skip(s) || p.bad }
+func (p *tickParser) expect(s string) {
+	if !p.accept(s) {
+		p.failed = true
+	}
+}
 
+// field reads a whole number that the writer leaves out, with its key, when it is 0.
 func (p *tickParser) field(key string) int64 {
-	if !p.skip(key) {
+	if !p.accept(key) {
 		return 0
 	}
 	return p.integer()
 }
 
-func (p *tickParser) integer() (n int64) {
-	i := 0
-	for ; i < len(p.rest) && p.rest[i]-'0' < 10; i++ {
-		n = n*10 + int64(p.rest[i]-'0')
+func (p *tickParser) integer() int64 {
+	n, length := leadingInteger(p.rest)
+	if length == 0 {
+		p.failed = true
 	}
-	p.bad = p.bad || i == 0 || i > 18 || (i > 1 && p.rest[0] == '0')
-	p.rest = p.rest[i:]
+	p.rest = p.rest[length:]
 	return n
 }
 
-// number leaves a fraction, or a sign, to encoding/json's own check and to strconv.
+// leadingInteger reads the digits that b begins with. length is 0 if there are none,
+// too many, or a leading zero, which JSON forbids.
+func leadingInteger(b []byte) (n int64, length int) {
+	for length < len(b) && '0' <= b[length] && b[length] <= '9' {
+		n = n*10 + int64(b[length]-'0')
+		length++
+	}
+	if length > maxDigits || (length > 1 && b[0] == '0') {
+		return 0, 0
+	}
+	return n, length
+}
+
+// number reads a reading's value. Most are whole numbers, which need no strconv.
 func (p *tickParser) number() float64 {
-	start, bad := p.rest, p.bad
-	if n := p.integer(); !p.bad && len(p.rest) > 0 && (p.rest[0] == ',' || p.rest[0] == '}') {
+	n, length := leadingInteger(p.rest)
+	if length > 0 && length < len(p.rest) && (p.rest[length] == ',' || p.rest[length] == '}') {
+		p.rest = p.rest[length:]
 		return float64(n)
 	}
-	raw := start[:max(bytes.IndexAny(start, ",}"), 0)]
+	raw := p.rest[:max(bytes.IndexAny(p.rest, ",}"), 0)]
+	p.rest = p.rest[len(raw):]
 	v, err := strconv.ParseFloat(string(raw), 64)
-	p.rest, p.bad = start[len(raw):], bad || err != nil || !json.Valid(raw)
+	if err != nil || !json.Valid(raw) { // strconv also takes forms such as NaN
+		p.failed = true
+	}
 	return v
 }
 
+// name reads a string of printable ASCII with no escapes.
 func (p *tickParser) name() string {
-	p.need(`"`)
-	end := bytes.IndexByte(p.rest, '"')
-	if end < 0 {
-		p.bad = true
+	p.expect(`"`)
+	raw, rest, closed := bytes.Cut(p.rest, []byte(`"`))
+	if !closed {
+		p.failed = true
 		return ""
 	}
-	raw := p.rest[:end]
-	p.rest = p.rest[end+1:]
-	if name, ok := p.names[string(raw)]; ok {
+	p.rest = rest
+	if name, seen := p.names[string(raw)]; seen {
 		return name
 	}
 	name := string(raw)
-	if bytes.ContainsFunc(raw, func(r rune) bool { return r < ' ' || r > '~' || r == '\\' }) {
-		p.bad = true
-	} else if len(p.names) < maxNames && len(name) <= 256 {
-		if p.names == nil {
-			p.names = map[string]string{}
-		}
+	if !isPlain(name) {
+		p.failed = true
+		return ""
+	}
+	if p.names == nil {
+		p.names = map[string]string{}
+	}
+	if len(p.names) < maxNames && len(name) <= maxName {
 		p.names[name] = name
 	}
 	return name

@@ -44,7 +44,9 @@ func (vs Values) appendJSON(b []byte) []byte {
 		if len(b) > start {
 			b = append(b, ',')
 		}
-		b = append(appendString(b, v.Name), ':')
+		b = appendString(b, v.Name)
+		b = append(b, ':')
+		// A whole number is written in full, as long as a float64 holds it exactly.
 		if math.Abs(v.V) < 1<<53 && v.V == math.Trunc(v.V) {
 			b = strconv.AppendInt(b, int64(v.V), 10)
 		} else {
@@ -54,63 +56,53 @@ func (vs Values) appendJSON(b []byte) []byte {
 	return append(b, '}')
 }
 
-func appendString(b []byte, s string) []byte {
+// isPlain reports whether s can stand between JSON's quotes as it is.
+func isPlain(s string) bool {
 	for i := range len(s) {
 		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
-			quoted, _ := json.Marshal(s) // a string always marshals
-			return append(b, quoted...)
+			return false
 		}
 	}
-	return append(append(append(b, '"'), s...), '"')
+	return true
 }
 
-// UnmarshalJSON reads an object of numbers. It is written out because a map
-// would lose the order, and most of a recording's bytes pass through here.
+func appendString(b []byte, s string) []byte {
+	if !isPlain(s) {
+		quoted, _ := json.Marshal(s) // a string always marshals
+		return append(b, quoted...)
+	}
+	b = append(b, '"')
+	b = append(b, s...)
+	return append(b, '"')
+}
+
+// valuesRoom guesses how many values a JSON object holds, to make room for them at once.
+func valuesRoom(object []byte) int {
+	const most = 64
+	return min(bytes.Count(object, []byte(":")), most)
+}
+
+// UnmarshalJSON reads an object of numbers. It does not go through a map, which
+// would lose their order.
 func (vs *Values) UnmarshalJSON(data []byte) error {
-	rest, ok := bytes.CutPrefix(bytes.TrimSpace(data), []byte("{"))
-	if !ok {
+	tokens := json.NewDecoder(bytes.NewReader(data))
+	if first, err := tokens.Token(); err != nil || first != json.Delim('{') {
 		return errors.New("values are not an object")
 	}
-	*vs = make(Values, 0, min(bytes.Count(rest, []byte(":")), 64))
-	for {
-		rest = bytes.TrimSpace(rest)
-		if len(rest) == 0 || rest[0] == '}' {
-			return nil
-		}
-		name, after, err := cutString(rest)
+	*vs = make(Values, 0, valuesRoom(data))
+	for tokens.More() {
+		key, err := tokens.Token()
 		if err != nil {
 			return err
 		}
-		end := bytes.IndexAny(after, ",}")
-		if end < 0 {
-			return errors.New("values are cut short")
-		}
-		v, err := strconv.ParseFloat(string(bytes.Trim(after[:end], ": \t\r\n")), 64)
-		if err != nil {
+		name, _ := key.(string) // an object's keys always are
+		value, err := tokens.Token()
+		v, isNumber := value.(float64)
+		if err != nil || !isNumber {
 			return fmt.Errorf("value %.64q is not a number", name)
 		}
 		*vs = append(*vs, Value{name, v})
-		rest = after[end+1:]
 	}
-}
-
-// cutString decodes the JSON string that b starts with.
-func cutString(b []byte) (s string, rest []byte, err error) {
-	plain := b[0] == '"'
-	for i := 1; i < len(b); i++ {
-		switch {
-		case b[i] == '\\':
-			plain = false
-			i++
-		case b[i] > '~':
-			plain = false
-		case b[i] == '"' && plain:
-			return string(b[1:i]), b[i+1:], nil
-		case b[i] == '"':
-			var decoded string
-			err := json.Unmarshal(b[:i+1], &decoded)
-			return decoded, b[i+1:], err
-		}
-	}
-	return "", nil, errors.New("a value's name is cut short")
+	_, err := tokens.Token() // the closing brace
+	return err
 }

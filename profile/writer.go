@@ -7,6 +7,10 @@ import (
 	"strconv"
 )
 
+// maxKeptLines is the largest buffer that a Writer keeps between flushes. A checkpoint
+// can need a far larger one.
+const maxKeptLines = 1 << 20
+
 // A Writer writes a recording: JSON Lines in a series of gzip members. Each
 // Flush ends a member, so what was flushed stands on its own, with a checksum.
 type Writer struct {
@@ -28,7 +32,8 @@ func (w *Writer) Write(r Record) error {
 	if err != nil {
 		return err
 	}
-	w.lines = append(append(w.lines, line...), '\n')
+	w.lines = append(w.lines, line...)
+	w.lines = append(w.lines, '\n')
 	return nil
 }
 
@@ -38,8 +43,9 @@ func (w *Writer) Flush() error {
 	if len(lines) == 0 {
 		return nil
 	}
-	if w.lines = lines[:0]; cap(lines) > 1<<20 {
-		w.lines = nil // a checkpoint's worth is not worth keeping
+	w.lines = lines[:0]
+	if cap(lines) > maxKeptLines {
+		w.lines = nil
 	}
 	if w.gz == nil {
 		w.gz, _ = gzip.NewWriterLevel(w.w, gzip.BestSpeed) // the level is valid
@@ -51,10 +57,11 @@ func (w *Writer) Flush() error {
 	return w.gz.Close()
 }
 
-// appendLine encodes t without reflection or allocation, since ticks are
-// nearly all that a profile writes.
+// appendLine encodes t without reflection or allocation. Ticks are nearly all that a
+// profile writes, and its allocations would show in the figures that it takes.
 func (t *Tick) appendLine(b []byte) []byte {
-	b = strconv.AppendInt(append(b, `{"tick":{"t":`...), t.T, 10)
+	b = append(b, `{"tick":{"t":`...)
+	b = strconv.AppendInt(b, t.T, 10)
 	b = appendField(b, `,"took":`, t.Took)
 	if t.Paced {
 		b = append(b, `,"paced":true`...)
@@ -63,34 +70,46 @@ func (t *Tick) appendLine(b []byte) []byte {
 		b = append(b, `,"summary":true`...)
 	}
 	if t.Source != "" {
-		b = appendString(append(b, `,"source":`...), t.Source)
+		b = append(b, `,"source":`...)
+		b = appendString(b, t.Source)
 	}
 	b = appendField(b, `,"overlap":`, t.Overlap)
 	if len(t.Values) > 0 {
-		b = t.Values.appendJSON(append(b, `,"values":`...))
-	}
-	separator := `,"groups":[`
-	for _, a := range t.Groups {
-		b = appendString(append(append(b, separator...), `{"group":`...), a.Group)
-		b = appendField(b, `,"begun":`, a.Begun)
-		b = appendField(b, `,"tokens":`, a.Tokens)
-		b = appendField(b, `,"wall":`, a.Wall)
-		b = appendField(b, `,"busy":`, a.Busy)
-		b = appendField(b, `,"overlap":`, a.Overlap)
-		b = appendField(b, `,"open":`, a.Open)
-		b = appendField(b, `,"since":`, a.Since)
-		b = appendField(b, `,"until":`, a.Until)
-		b, separator = append(b, '}'), ","
+		b = append(b, `,"values":`...)
+		b = t.Values.appendJSON(b)
 	}
 	if len(t.Groups) > 0 {
+		b = append(b, `,"groups":[`...)
+		for i := range t.Groups {
+			if i > 0 {
+				b = append(b, ',')
+			}
+			b = t.Groups[i].appendJSON(b)
+		}
 		b = append(b, ']')
 	}
 	return append(b, "}}\n"...)
 }
 
+func (a *Activity) appendJSON(b []byte) []byte {
+	b = append(b, `{"group":`...)
+	b = appendString(b, a.Group)
+	b = appendField(b, `,"begun":`, a.Begun)
+	b = appendField(b, `,"tokens":`, a.Tokens)
+	b = appendField(b, `,"wall":`, a.Wall)
+	b = appendField(b, `,"busy":`, a.Busy)
+	b = appendField(b, `,"overlap":`, a.Overlap)
+	b = appendField(b, `,"open":`, a.Open)
+	b = appendField(b, `,"since":`, a.Since)
+	b = appendField(b, `,"until":`, a.Until)
+	return append(b, '}')
+}
+
+// appendField appends a key and its value, unless the value is 0.
 func appendField(b []byte, key string, v int64) []byte {
 	if v == 0 {
 		return b
 	}
-	return strconv.AppendInt(append(b, key...), v, 10)
+	b = append(b, key...)
+	return strconv.AppendInt(b, v, 10)
 }

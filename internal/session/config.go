@@ -23,35 +23,43 @@ const (
 
 	minDiskLimit = 1 << 20
 	maxLabel     = 256
+	maxBandwidth = 1e18
 )
 
 // Config describes a profile.
 type Config struct {
-	Dir     string
-	Label   string
+	// Dir is where the run's files go.
+	Dir string
+	// Label names the run.
+	Label string
+	// Command is the command line, before it is masked.
 	Command []string
 	// CommandDir is where the command's relative paths lie, if not in the working directory.
 	CommandDir string
 	Sampler    sampler.Config
-	DiskLimit  int64
+	// DiskLimit caps the bytes of the recording and its history.
+	DiskLimit int64
 	// Model names the model's file or folder.
 	Model string
 	// TTFTLimit and TPOTLimit define goodput.
 	TTFTLimit, TPOTLimit time.Duration
-	Window               *Window
+	// Window, unless it is nil, is the steps to measure.
+	Window *Window
 	// FlushEvery is how often records reach the disk, at the least.
 	FlushEvery time.Duration
-	Rules      []diagnose.Rule
-	Silenced   []string
+	// Rules begins with the built-in rules, and the program's own follow.
+	Rules []diagnose.Rule
+	// Silenced names the rules that are not to be asked.
+	Silenced []string
 	// OnRequest holds the hooks that hear of each request.
 	OnRequest []func(profile.Request)
 	// Hotspots takes a Go CPU profile.
 	Hotspots bool
-	// Single keeps Dir as it is under a launcher of ranks.
+	// Single keeps Dir as it is, even if a launcher started the process as one of several ranks.
 	Single bool
 	// Quiet keeps problems out of log/slog, for a caller that reports them itself.
 	Quiet bool
-	// Files replaces the directory.
+	// Files, unless it is nil, takes the place of the directory.
 	Files store.Files
 
 	worldSize int
@@ -66,8 +74,12 @@ type Window struct {
 // NewConfig returns the defaults for a profile of this process.
 func NewConfig(dir string) Config {
 	return Config{
-		Dir: dir, Command: os.Args, DiskLimit: DefaultDiskLimit, Rules: diagnose.Rules(), FlushEvery: time.Second,
-		Sampler: sampler.Config{FastHz: DefaultFastHz, SlowHz: DefaultSlowHz},
+		Dir:        dir,
+		Command:    os.Args,
+		Sampler:    sampler.Config{FastHz: DefaultFastHz, SlowHz: DefaultSlowHz},
+		DiskLimit:  DefaultDiskLimit,
+		FlushEvery: time.Second,
+		Rules:      diagnose.Rules(),
 	}
 }
 
@@ -78,7 +90,8 @@ func (c *Config) splitRules() (builtIn, own []diagnose.Rule) {
 	return diagnose.Without(c.Rules[:n], c.Silenced...), diagnose.Without(c.Rules[n:], c.Silenced...)
 }
 
-// normalize mends what is out of range, and says what it mended.
+// normalize replaces the values that are out of range, and returns a note for each.
+// Each range is tested in a way that NaN fails too.
 func (c *Config) normalize() (notes []string) {
 	rate := func(name string, hz *float64, usual float64) {
 		if !(*hz >= MinHz && *hz <= MaxHz) {
@@ -93,7 +106,7 @@ func (c *Config) normalize() (notes []string) {
 		notes = append(notes, fmt.Sprintf("the disk limit must be at least 1 MiB, not %d bytes; 1 MiB is used", c.DiskLimit))
 		c.DiskLimit = minDiskLimit
 	}
-	if b := c.Sampler.Bandwidth; !(b >= 0 && b < 1e18) {
+	if b := c.Sampler.Bandwidth; !(b >= 0 && b < maxBandwidth) {
 		notes = append(notes, fmt.Sprintf("a memory bandwidth of %v bytes a second is not possible, and is ignored", b))
 		c.Sampler.Bandwidth = 0
 	}

@@ -10,7 +10,8 @@ import (
 	"github.com/scope/scope/phase"
 )
 
-// Recorder is that of the current profile, or nil. The hot path reads it.
+// Recorder is that of the current profile, or nil. It is atomic because every phase
+// and timer of the program reads it.
 var Recorder atomic.Pointer[phase.Recorder]
 
 // outer reaches the profile of "scope run", if that started this program.
@@ -46,7 +47,7 @@ func Gauge(name string, read func() float64) {
 	runningMu.Unlock()
 	for _, s := range slices.Backward(all) {
 		s.Sampler.Gauge(name, read)
-		read = nil
+		read = nil // which removes it from the older profiles
 	}
 }
 
@@ -59,6 +60,7 @@ func (s *Session) Enter() {
 	Recorder.Store(s.Recorder)
 }
 
+// leave makes the profile before s current again. It does nothing the second time.
 func (s *Session) leave() {
 	runningMu.Lock()
 	defer runningMu.Unlock()
