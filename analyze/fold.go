@@ -113,6 +113,8 @@ func (f *Fold) Add(r profile.Record) error {
 		f.tick(r.Tick)
 	case r.Batch != nil:
 		f.batch(r.Batch)
+	case f.Part != nil && (r.Window != nil || r.Processes != nil || r.Hotspots != nil):
+		f.noteWholeOnly(r)
 	case r.Header != nil:
 		f.Header = *r.Header
 	case r.Host != nil:
@@ -170,7 +172,7 @@ func (f *Fold) tick(t *profile.Tick) {
 	f.Now += elapsed
 	if t.Paced {
 		f.Paced++
-		f.Stalls.paced(f.LastPaced, f.Now, f.Header.FastHz)
+		f.Stalls.paced(f.LastPaced, f.Now, f.tickHz())
 		f.MaxGap = max(f.MaxGap, f.Now-f.LastPaced)
 		f.LastPaced = f.Now
 	}

@@ -54,7 +54,22 @@ func (f *Fold) Next() *Fold {
 			next.setPhase(position, p)
 		}
 	}
+	next.noteWholeOnly(profile.Record{Window: f.Window, Processes: f.Processes, Hotspots: f.Hotspots})
 	return next
+}
+
+// noteWholeOnly says which figures a stretch lacks, because their records count from
+// the start of the run.
+func (f *Fold) noteWholeOnly(r profile.Record) {
+	if r.Window != nil {
+		f.note("the measured window is known only for the whole run, not for a stretch")
+	}
+	if len(r.Processes) > 1 { // a single process has the total's figures
+		f.note("the figures of each process are known only for the whole run, not for a stretch")
+	}
+	if r.Hotspots != nil {
+		f.note("hot spots are known only for the whole run, not for a stretch")
+	}
 }
 
 // openRequests returns how many requests are open, by adding up the tallies.
@@ -140,13 +155,6 @@ func (f *Fold) mergeFacts(later *Fold) {
 	f.ClockSteps = slices.Clone(later.ClockSteps)
 	f.Model = cmp.Or(later.Model, f.Model)
 	f.Exit = cmp.Or(later.Exit, f.Exit)
-	f.Window = cmp.Or(later.Window, f.Window)
-	if later.Processes != nil {
-		f.Processes = later.Processes
-	}
-	if later.Hotspots != nil {
-		f.Hotspots = later.Hotspots
-	}
 	f.Failure = cmp.Or(f.Failure, later.Failure)
 	f.Ended = later.Ended
 	for _, note := range later.Notes {
@@ -252,8 +260,6 @@ const (
 func (f *Fold) Summary(values int) (profile.Record, error) {
 	s := f.state
 	s.Header = profile.Header{}
-	s.Processes = nil
-	s.Hotspots = nil
 	s.Recent = nil
 	s.Busy = busy{}
 	s.Stalls = stalls{Worst: f.settledStalls()}

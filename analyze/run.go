@@ -105,8 +105,7 @@ func (f *Fold) fillGroups(run *profile.Run) {
 	}
 }
 
-// fillStretch says which stretch the run covers, and takes out what holds only
-// for the whole run.
+// fillStretch says which stretch the run covers, and takes out the phases of other times.
 func (f *Fold) fillStretch(run *profile.Run) {
 	c := &profile.Coverage{
 		FromS:        float64(f.Part.From) / 1e9,
@@ -127,13 +126,6 @@ func (f *Fold) fillStretch(run *profile.Run) {
 	run.Phases = slices.DeleteFunc(run.Phases, func(p profile.Phase) bool {
 		return p.StartS > c.ToS || (p.StartS < c.FromS && p.EndS <= c.FromS)
 	})
-	run.Notes = append(run.Notes, "a stretch has no list of processes, measured window or hot spots: those are known only for the whole run")
-	run.Processes = nil
-	run.Window = nil
-	run.Total.Hotspots = nil
-	for _, g := range run.Groups {
-		g.Hotspots = nil
-	}
 }
 
 // openAtEnd returns how many requests were open as a stretch ended. A stretch can
@@ -159,7 +151,7 @@ func (f *Fold) status(live bool) profile.Status {
 }
 
 func (f *Fold) sampler() profile.Sampler {
-	s := profile.Sampler{HzTarget: f.Header.FastHz}
+	s := profile.Sampler{HzTarget: f.Header.FastHz, HzSlowedTo: f.slowedTo()}
 	if pacedTime := f.LastPaced - f.start().PacedFrom; f.Paced > 0 && pacedTime > 0 {
 		s.HzAchieved = ptr(float64(f.Paced) / (float64(pacedTime) / 1e9))
 		s.MaxGapMS = ptr(float64(max(f.MaxGap, f.Now-f.LastPaced)) / 1e6)
