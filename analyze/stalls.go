@@ -177,7 +177,7 @@ func (f *Fold) during(gap profile.Gap) *profile.During {
 	d.Phase, d.PhaseMS = f.intruder(gap)
 
 	// With under two ticks in the gap, the fast lane cannot place anything in it.
-	ticks := f.Header.FastHz * float64(gap.To-gap.From) / 1e9
+	ticks := f.tickHz() * float64(gap.To-gap.From) / 1e9
 	if ticks < 2 {
 		return d
 	}

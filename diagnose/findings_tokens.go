@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -66,7 +67,7 @@ var tokenFindings = []Rule{{
 }, {
 	ID:        "no_parallel_scaling",
 	Doc:       "More open requests brought no more tokens a second.",
-	Threshold: "Nearly twice the requests or more gave under 15% more than the lowest level, each seen for 1 s.",
+	Threshold: "Nearly twice the requests or more gave under 15% more than the lowest level, each seen for 1 s. Prefill took at most a quarter of the time, as far as that is known.",
 	Advice:    "turn on continuous batching, or queue requests: more at once only adds latency",
 	Check:     timed(noParallelScaling),
 }, {
@@ -243,7 +244,7 @@ func ttftFixedCost(_ *Subject, t *profile.Throughput) *Match {
 		when(sure && fixed >= max(0.6*mean, 20))
 }
 
-func noParallelScaling(_ *Subject, t *profile.Throughput) *Match {
+func noParallelScaling(s *Subject, t *profile.Throughput) *Match {
 	// low is the lowest level, and best the fastest of those well above it.
 	var low, best *profile.Level
 	for i := range t.ByConcurrency {
@@ -259,9 +260,26 @@ func noParallelScaling(_ *Subject, t *profile.Throughput) *Match {
 	if best == nil {
 		return nil
 	}
-	return info("%.0f open requests gave %s tokens/s, and %.0f gave %s", low.Requests, text.Number(low.OutputTokensPerS), best.Requests, text.Number(best.OutputTokensPerS)).
+	return info("output was %s tokens/s with %s open, and %s with %.0f",
+		text.Number(low.OutputTokensPerS), text.Count(int64(math.Round(low.Requests)), "request"), text.Number(best.OutputTokensPerS), best.Requests).
 		cite(&low.OutputTokensPerS, &best.OutputTokensPerS, &best.Requests).
-		when(best.OutputTokensPerS < 1.15*low.OutputTokensPerS)
+		when(best.OutputTokensPerS < 1.15*low.OutputTokensPerS && prefillSeconds(s.Run) <= t.WallS/4)
+}
+
+// prefillSeconds estimates how long the engine spent on prompts, from whatever the
+// run has. Such time makes no output however well the engine batches.
+func prefillSeconds(run *profile.Run) float64 {
+	t := run.Throughput
+	var ms float64
+	if d := t.PrefillMS; d != nil {
+		ms = d.Mean * float64(d.Count)
+	} else if line := t.TTFTByPrompt; line != nil && line.MSPer1000Tokens >= 3*line.ErrorMS {
+		ms = line.MSPer1000Tokens * (orZero(t.PromptTokens) - orZero(t.CachedTokens)) / 1000
+	}
+	if group := run.Groups["prefill"]; group != nil {
+		return max(ms/1e3, group.WallS)
+	}
+	return ms / 1e3
 }
 
 func decodeVsBandwidth(s *Subject, t *profile.Throughput) *Match {

@@ -63,7 +63,7 @@ func TestEarlyStallIsJudgedByEarlierRequests(t *testing.T) {
 func TestGapIsFittedAgainstPositionWithinARequest(t *testing.T) {
 	run, _ := onRig(t, func(g *rig) {
 		playGaps(g, evenly(100, 5, 0.01))
-		playGaps(g, evenly(100, 60, 0.01))
+		playGaps(g, evenly(100, 50, 0.01))
 	})
 	line := run.Throughput.GapByPosition
 	testenv.Near(t, "the slope", &line.MSPer1000Tokens, 10, 1e-3)

@@ -328,9 +328,16 @@ func TestGoodputJudgesBothLimits(t *testing.T) {
 			whole.Usage(1, 5)
 			whole.End(nil)
 		}
+		// Only a client that left after the limit had passed counts against the server.
+		for _, waited := range []time.Duration{100, 101, 500, 900} {
+			left := g.NewTimer()
+			left.SetAttr("model", "m")
+			time.Sleep(waited * time.Millisecond)
+			left.End(context.Canceled)
+		}
 	})
 	for _, got := range []*profile.Goodput{run.Throughput.Goodput, run.Attrs["model"]["m"].Goodput} {
-		if got.Requests != 2 || got.Share != 0.4 || *got.TTFTLimitMS != 100 || *got.TPOTLimitMS != 20 {
+		if got.Requests != 2 || got.Share != 0.25 || *got.TTFTLimitMS != 100 || *got.TPOTLimitMS != 20 {
 			t.Errorf("got %+v", got)
 		}
 	}
@@ -466,6 +473,7 @@ func TestObserversGetEveryFact(t *testing.T) {
 		g.tokensAt(failing, 500, 510)
 		failing.End(errors.New("no"))
 		remove()
+		g.at(600)
 		g.NewTimer().End(nil)
 	})
 	if len(seen) != 2 || seen[0].Gaps.Count() != 39 || seen[1].Gaps != nil {

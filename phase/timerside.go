@@ -38,13 +38,8 @@ func (r *Recorder) SetLimits(ttft, tpot time.Duration) {
 	r.requests.limits = limits{ttft: int64(max(ttft, 0)), tpot: int64(max(tpot, 0))}
 }
 
-// countersForTick appends the requests' counters to a regular tick.
+// countersForTick appends the requests' counters to a tick.
 func (r *Recorder) countersForTick(dst profile.Values, now int64) profile.Values {
-	return r.requests.appendCounters(dst, now)
-}
-
-// countersForEdge appends the requests' counters to the tick at a group's edge.
-func (r *Recorder) countersForEdge(dst profile.Values, now int64) profile.Values {
 	return r.requests.appendCounters(dst, now)
 }
 

@@ -68,9 +68,11 @@ type Tally struct {
 	FirstTTFT   int64 `json:"first_ttft,omitzero"`
 	FirstPrompt int64 `json:"first_prompt,omitzero"`
 	// Good requests met these limits; 0 is no limit.
-	Good      int64 `json:"good,omitzero"`
-	TTFTLimit int64 `json:"ttft_limit,omitzero"`
-	TPOTLimit int64 `json:"tpot_limit,omitzero"`
+	Good int64 `json:"good,omitzero"`
+	// CancelledLate requests had missed one of them before they were cancelled.
+	CancelledLate int64 `json:"cancelled_late,omitzero"`
+	TTFTLimit     int64 `json:"ttft_limit,omitzero"`
+	TPOTLimit     int64 `json:"tpot_limit,omitzero"`
 	// GapFit is the time per token against its position. It has each request's
 	// points about that request's own means. TTFTFit is TTFT against the uncached prompt.
 	GapFit  Fit `json:"gap_fit,omitzero"`
@@ -136,6 +138,7 @@ func (t *Tally) Merge(o *Tally) {
 	t.Added.Merge(&o.Added)
 	t.Abandoned.Merge(&o.Abandoned)
 	t.Good += o.Good
+	t.CancelledLate += o.CancelledLate
 	t.TTFTLimit = max(t.TTFTLimit, o.TTFTLimit)
 	t.TPOTLimit = max(t.TPOTLimit, o.TPOTLimit)
 }
@@ -184,9 +187,9 @@ func (t *Tally) Throughput() Throughput {
 }
 
 // goodput is nil without limits, or without requests to judge. A cancelled request
-// is not judged.
+// is judged only if it had already missed a limit.
 func (t *Tally) goodput() *Goodput {
-	judged := t.Requests.OK + t.Requests.Empty + t.Requests.Failed
+	judged := t.Requests.OK + t.Requests.Empty + t.Requests.Failed + t.CancelledLate
 	hasLimits := t.TTFTLimit > 0 || t.TPOTLimit > 0
 	if !hasLimits || judged <= 0 || t.Wall <= 0 {
 		return nil

@@ -49,7 +49,7 @@ type Goodput struct {
 	TTFTLimitMS  *float64 `json:"ttft_limit_ms,omitzero"` // The limit on TTFT, and on the latency of a reply that is not streamed.
 	TPOTLimitMS  *float64 `json:"tpot_limit_ms,omitzero"` // The limit on TPOT.
 	Requests     int64    `json:"requests"`               // Those that met both.
-	Share        float64  `json:"share"`                  // Their part of those that ended ok, empty or failed.
+	Share        float64  `json:"share"`                  // Their part of those that ended ok, empty or failed, or were cancelled after missing a limit.
 	RequestsPerS float64  `json:"requests_per_s"`         // Over the time with any request open.
 }
 

@@ -20,6 +20,9 @@ func Count(t *profile.Tally, r *profile.Request) {
 		return
 	}
 	CountUsage(t, r)
+	if r.Outcome == profile.OutcomeCancelled && !meetsLimits(t, r) {
+		t.CancelledLate++
+	}
 	if r.Outcome != profile.OutcomeOK {
 		return
 	}
@@ -90,7 +93,7 @@ func CountTimings(t *profile.Tally, r *profile.Request) {
 	}
 }
 
-// meetsLimits reports whether a successful request counts as goodput.
+// meetsLimits reports whether a request kept within the limits for as long as it ran.
 func meetsLimits(t *profile.Tally, r *profile.Request) bool {
 	waited, streamed := r.TTFT()
 	if !streamed {
