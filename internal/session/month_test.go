@@ -2,7 +2,6 @@ package session
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -47,8 +46,11 @@ func TestThirtyDays(t *testing.T) {
 		const limit, bursts = 4 << 20, 24 * 12
 		before := float64(testenv.LiveHeap())
 		cfg := NewConfig(t.TempDir())
-		cfg.DiskLimit, cfg.FlushEvery = limit, 5*time.Minute
-		cfg.Sampler.FastHz, cfg.Sampler.SlowHz, cfg.Sampler.GPUs = MinHz, MinHz, []string{"none"}
+		cfg.DiskLimit = limit
+		cfg.FlushEvery = 5 * time.Minute
+		cfg.Sampler.FastHz = MinHz
+		cfg.Sampler.SlowHz = MinHz
+		cfg.Sampler.GPUs = []string{"none"}
 		s := Start(cfg)
 		var heap []float64
 		var most int64
@@ -58,11 +60,8 @@ func TestThirtyDays(t *testing.T) {
 				time.Sleep(299 * time.Second)
 			}
 			synctest.Wait()
-			var size int64
-			for _, file := range testenv.Must(os.ReadDir(cfg.Dir)) {
-				size += testenv.Must(file.Info()).Size()
-			}
-			heap, most = append(heap, float64(testenv.LiveHeap())-before), max(most, size)
+			heap = append(heap, float64(testenv.LiveHeap())-before)
+			most = max(most, sizeOf(cfg.Dir))
 		}
 		s.Report()
 		traffic(s.Recorder, 300, 60*time.Millisecond)

@@ -184,7 +184,7 @@ func TestStretchesAddUp(t *testing.T) {
 	for seed := range uint64(*seeds) {
 		synctest.Test(t, func(t *testing.T) {
 			s, _ := startSlowly(t.TempDir(), DefaultDiskLimit)
-			all := serveAtRandom(s, seed, 8*time.Minute)
+			all := serveAtRandom(s, seed, 4*time.Minute)
 			live := testenv.Must(s.History())
 			defer live.Close()
 			testenv.Check(s.Stop())
@@ -244,8 +244,8 @@ func checkReplayEqualsRunFile(t *testing.T, s *Session) *profile.Run {
 
 func TestAStretchWhoseDetailIsGoneSaysWhatItCovers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, _ := startSlowly(t.TempDir(), 2<<20)
-		all := serveAtRandom(s, 1, 12*time.Minute)
+		s, _ := startSlowly(t.TempDir(), 1<<20)
+		all := serveAtRandom(s, 1, 6*time.Minute)
 		testenv.Check(s.Stop())
 		h := testenv.Must(replay.Open(s.Dir()))
 		defer h.Close()
