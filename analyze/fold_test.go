@@ -45,7 +45,8 @@ const twoPhases = `
 
 func TestReadingsGoToWhoWasOpen(t *testing.T) {
 	run := testenv.Must(foldLines(twoPhases)).Run(true)
-	a, b := run.Groups["a"], run.Groups["b"]
+	a := run.Groups["a"]
+	b := run.Groups["b"]
 	testenv.Near(t, "the spike's peak", a.Memory.RSSPeakBytes, 9e6, 0)
 	testenv.Near(t, "the calm peak", b.Memory.RSSPeakBytes, 20, 0)
 	if !*a.Memory.RSSPeakExact || *b.Memory.RSSPeakExact {
@@ -68,6 +69,20 @@ func TestCheckpointAtAnyRecord(t *testing.T) {
 	}
 }
 
+func TestAMalformedCheckpointLeavesTheFoldAsItWas(t *testing.T) {
+	for _, checkpoint := range []string{
+		`[]`, `{}`, `{"groups":[null]}`,
+		`{"groups":[{}],"series":[{"name":"` + strings.Repeat("n", 1000) + `"}]}`,
+		`{"groups":[{}` + strings.Repeat(",{}", maxGroups) + `]}`,
+	} {
+		f := testenv.Must(foldLines(twoPhases))
+		err := f.Add(profile.Record{Checkpoint: []byte(checkpoint)})
+		if err == nil || len(f.Run(true).Groups) != 2 {
+			t.Errorf("%.60s: the error is %v", checkpoint, err)
+		}
+	}
+}
+
 func FuzzFold(f *testing.F) {
 	f.Add(twoPhases)
 	f.Add(string(testenv.Must(json.Marshal(testenv.Must(testenv.Must(foldLines(twoPhases)).Checkpoint())))) + twoPhases)
@@ -76,5 +91,10 @@ func FuzzFold(f *testing.F) {
 		if run := fold.Run(false); run.Schema != profile.Schema {
 			t.Errorf("schema = %q", run.Schema)
 		}
+		// Whatever a file held, it can be cut, merged and drawn without a panic.
+		next := fold.Next()
+		next.Merge(fold)
+		next.Outline()
+		next.Run(false)
 	})
 }
