@@ -87,7 +87,7 @@ var argumentShapes = []string{
 	"-k|<S>", "-k<S>", "-p<S>", "-<S>", "--<S>", "<S>=", "<S>=1", "-u|user:<S>", "-H|Authorization:<S>", "-H|X-Key: <S>",
 	"NAME=<S>", "-e|NAME=<S>", "--env=NAME=<S>", "/<S>", "./<S>/..", "user:<S>@tcp(db:3306)/app", `{"k":"<S>"}`,
 	"https://user:<S>@host/", "https://<S>@host", "https://host/hook/<S>", "https://host/v1?auth=<S>", "https://host#<S>", "<S>://host",
-	"llama-server|-c|<S>", "llama-server|-ctk|q8_0|<S>",
+	"llama-server|-c|<S>", "llama-server|-ctk|<S>", "llama-server|-ctk|q8_0|<S>",
 	"<P>", "-p|<P>", "--prompt=<P>", "--text|<P>", "-<P>", "--<P>", "<P>=1", "QUESTION=<P>", "<P> https://host", `[{"content":"<P>"}]`,
 	"llama-bench|-p|<P>", "ollama|run|llama3|<P>", "vllm|serve|<P>",
 }

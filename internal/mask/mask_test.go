@@ -27,6 +27,7 @@ var secretTexts = [][2]string{
 	{"{Name:a Token:hunter2 N:1}", "{Name:a Token:*** N:1}"},
 	{"X-Api-Key: hunter2 refused", "X-Api-Key: *** refused"},
 	{"access_token: hunter", "access_token: ***"},
+	{"token: hunterhunter, auth: 'x'", "token: *** auth: '***'"},
 	{"invalid token abc12def34 given", "invalid token *** given"},
 	{"host=db password=hunter2 port=1", "host=db password=*** port=1"},
 	{"Client(api_key='hunter2 b')", "Client(api_key='***')"},

@@ -39,7 +39,9 @@ var patterns = []pattern{
 	{nameClues, compile(`(?i)((?:` + surelySecret + `)\b[\w ]{0,10}: *)` + value)},
 	// access_token: x. After a plain "token:", a short word is more likely a parser's complaint.
 	{nameClues, compile(`(?i)([-_]` + anySecret + `: +)` + value)},
-	{nameClues, compile(`(?i)(\b(?:token|key):? +["']?)(?:[\w.~+/=-]{20,}|[a-z]+\d[a-z\d]{4,})`)},
+	{nameClues, compile(`(?i)(\b(?:token|auth|pwd|pass|jwt): +)(?:` + quoted + `|[^\s&"']{8,})`)},
+	// "invalid key x", where x is too long or too mixed for a word.
+	{nameClues, compile(`(?i)(\b(?:token|key):? +["']?)(?:[\w.~+/=-]{20,}|\d*[a-z]+\d[a-z\d]{4,})`)},
 	// --api-key x, also as Python prints a list of arguments.
 	{nameClues, compile(`(?i)((?:^|[\s"'\[])--?[\w-]*` + anySecret + `(?:["'],)? +)` + value)},
 	{[]string{"bearer"}, compile(`(?i)(bearer\s+)[^\s&"',\]]+`)},

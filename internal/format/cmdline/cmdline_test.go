@@ -17,7 +17,7 @@ var lines = []struct{ name, line, want string }{
 	{"common words", "app|serve|--dtype|bfloat16|--type=Q4_K_M|--device|cuda:0|--host|0.0.0.0|--listen|:8080|", ""},
 	{"paths that exist", "app|-m|models/模型 a.gguf|--script=work.py|./work.py|--api-key-file|work.py", ""},
 	{"llama-bench", "llama-bench|-p|32|-n|16,32,64,128,256|-pg|512,128|-ctk|q8_0,f16|-sm|row|-C|0xff", ""},
-	{"an engine behind a launcher", "taskset|-c|0-3|llama-server|-hf|ggml-org/gemma-3-1b-it-GGUF:Q4_0|--numa|distribute", ""},
+	{"an engine behind a launcher", "taskset|-c|0-3|llama-server|-hf|ggml-org/gemma-3-1b-it-GGUF:Q4_0|--numa|distribute|-dev|Vulkan0,CUDA1", ""},
 	{"vLLM", "vllm|serve|Qwen/Qwen3-8B|--kv_cache_memory_bytes=40000000000|--attention-backend|FLASH_ATTN", ""},
 	{"SGLang", "python3|-m|sglang.launch_server|--model-path|org/m|--schedule-policy|lpm", ""},
 	{"variables", "env|OMP_NUM_THREADS=4|OLLAMA_LLM_LIBRARY=cuda_v12|ollama|serve", ""},
@@ -93,8 +93,7 @@ func FuzzMask(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		const secret = "Zq7xK2mW9pL4vB8nR5tY"
 		// However the line begins, an argument that is a random key must not be kept.
-		// Only an engine's choice or model could have that shape.
-		args := append(strings.Split(line, "|"), "1", secret)
+		args := append(strings.Split(line, "|"), secret)
 		for _, arg := range Mask(args, "") {
 			if !utf8.ValidString(arg) || (arg == secret && !strings.Contains(line, secret)) {
 				t.Errorf("%q was kept", arg)

@@ -18,7 +18,8 @@ const (
 
 	unit   = `(?:[kKmMgGtT](?:i?[bB])?|[nuµm]?s|[bBh%])`
 	number = `-?(?:\d{1,13}(?:\.\d{1,6})?|\.\d{1,6})(?:e-?\d\d?)?` + unit + `?`
-	choice = `[A-Za-z][\w.-]{0,23}`
+	// A choice is written as a name is, or as a device: flash_attn, EAGLE3, Vulkan0.
+	choice = `(?:[A-Z]?` + lowerWord + `|` + upperWord + `)(?:[-_](?:` + lowerWord + `|` + upperWord + `)){0,3}`
 )
 
 var (
