@@ -11,10 +11,12 @@ import (
 
 const module = "github.com/scope/scope"
 
+// goTool runs the go command in dir, and returns its output.
 func goTool(t *testing.T, dir string, env []string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(testenv.Tool(t, "go"), args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	cmd.Dir = dir
+	cmd.Env = append(os.Environ(), env...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

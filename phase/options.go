@@ -4,9 +4,9 @@ package phase
 // allocates nothing.
 type Option struct {
 	kind  optionKind
-	n     int
-	name  string
-	value any
+	n     int    // of Tokens
+	name  string // of a Group, or the key of a Meta
+	value any    // of a Meta
 }
 
 type optionKind uint8

@@ -187,7 +187,7 @@ func (m *Remote) spanEvent(span Span, e *marker.Event, at int64) error {
 // since cannot be changed, so they show it as happening only now.
 func (m *Remote) noteIfLate(at int64) {
 	if m.r.now()-at > int64(maxDelay) {
-		m.r.addNote(fmt.Sprintf("some markers were read over %v late; the timings of each phase and request are right, but rates, charts and the groups' figures may be off by the delay", maxDelay))
+		m.r.addNote("some markers were read over 250 ms late; the timings of each phase and request are right, but rates, charts and the groups' figures may be off by the delay")
 	}
 }
 

@@ -216,7 +216,7 @@ func TestLateMarkersKeepTheirDurations(t *testing.T) {
 		{"event":"end","id":"a","t":@400}`)
 	expectListing(t, p.Run, "late in late, 100 to 400, 0 tokens")
 	testenv.Near(t, "the duration", &p.Groups["late"].DurationMS.Max, 300, 1e-9)
-	testenv.Mentions(t, p.Notes, "were read over 250ms late")
+	testenv.Mentions(t, p.Notes, "were read over 250 ms late")
 }
 
 func TestTimesOnAnotherClockGiveWayToArrival(t *testing.T) {
@@ -338,4 +338,15 @@ func FuzzRemote(f *testing.F) {
 			t.Error(err)
 		}
 	})
+}
+
+// BenchmarkRemoteToken is what scope run spends on each token that a command reports.
+func BenchmarkRemoteToken(b *testing.B) {
+	remote := NewRecorder(nil).NewRemote()
+	testenv.Check(remote.Apply([]byte(`{"event":"request","id":"FSQKY3GP-3"}`)))
+	line := fmt.Appendf(nil, `{"event":"token","id":"FSQKY3GP-3","t":%d,"from":"FSQKY3GP","seq":1,"tokens":1}`, marker.Now())
+	b.ReportAllocs()
+	for b.Loop() {
+		testenv.Check(remote.Apply(line))
+	}
 }

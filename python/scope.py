@@ -40,6 +40,8 @@ if sys.platform != "win32":
 _MAX_BACKLOG = 50_000
 # How often a busy program makes sure that scope still reads the file.
 _CHECK_EVERY_S = 0.1
+# A file in memory is not written to while it holds this much that scope has not read.
+_MAX_UNREAD_BYTES = 256 << 20
 # scope holds a lock on a file with such a name for as long as it reads it.
 _FILE_PREFIX = "scope-markers-"
 # scope stores 1 KiB of a phase's meta, and refuses a line over 64 KiB.
@@ -53,6 +55,8 @@ class _Sender:
     def __init__(self, path: str) -> None:
         self._fd = _open(path)
         self._is_scopes = os.path.basename(path).startswith(_FILE_PREFIX)
+        self._in_memory = path.startswith("/dev/shm/")
+        self._far_behind = False
         self.reset()
 
     def reset(self) -> None:
@@ -101,8 +105,8 @@ class _Sender:
 
     def _write_backlog(self) -> bool:
         """Returns whether it all went into the file."""
-        self._stop_if_unread()
-        if self._fd is None:
+        self._check_reader()
+        if self._fd is None or self._far_behind:
             return False
         while self._has_work():
             if not self._unwritten:
@@ -126,11 +130,14 @@ class _Sender:
         self._seq += 1
         return f'{event[:-1]}, "from": "{self._name}", "seq": {self._seq}}}\n'.encode()
 
-    def _stop_if_unread(self) -> None:
+    def _check_reader(self) -> None:
+        """Looks now and then whether scope is far behind, and stops for good if it is gone."""
         now = time.monotonic()
         if self._fd is None or not self._is_scopes or now - self._checked_at < _CHECK_EVERY_S:
             return
         self._checked_at = now
+        with contextlib.suppress(OSError):
+            self._far_behind = self._in_memory and os.fstat(self._fd).st_blocks * 512 > _MAX_UNREAD_BYTES
         if not _is_locked(self._fd):
             with contextlib.suppress(OSError):
                 os.close(self._fd)

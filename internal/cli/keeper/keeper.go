@@ -22,6 +22,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/term"
 
+	"github.com/scope/scope/internal/cli/markerfile"
 	"github.com/scope/scope/internal/guard"
 )
 
@@ -69,9 +70,9 @@ type Summary struct {
 	Dropped int
 }
 
-// An order goes from scope to the keeper, after the Config. One field is set.
+// An order goes from scope to the keeper, after the Config. It is either of its fields.
 type order struct {
-	Group  int  `json:",omitzero"` // the command has started, in this process group
+	Group  int  `json:",omitzero"` // the command's process group, as Orphan.Retire takes it
 	Exited bool `json:",omitzero"` // the command has exited
 }
 
@@ -159,6 +160,10 @@ func (k *Keeper) connect(cfg Config, orders io.WriteCloser, reports io.Reader) e
 	}
 	return nil
 }
+
+// Expect must come just before the command is started. Until then, the keeper can
+// remove the file of markers at once if scope dies.
+func (k *Keeper) Expect() { k.send(order{Group: markerfile.UnknownGroup}) }
 
 // Follow tells the keeper the process group of the command, or 0 if that could not be
 // started. It then calls each for every match, on a goroutine of its own, until Finish.

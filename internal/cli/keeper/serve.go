@@ -71,7 +71,7 @@ func serve(orders io.Reader, reports io.Writer, open func(i int) *stream) {
 }
 
 // obey follows scope's orders until scope is gone. It returns the command's process
-// group, or 0 if it was not told.
+// group, as it was last told.
 func (s *server) obey(orders *json.Decoder, caughtUp *sync.WaitGroup) (group int) {
 	for {
 		var o order

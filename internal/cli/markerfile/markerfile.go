@@ -8,6 +8,7 @@ package markerfile
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -34,7 +35,7 @@ type Handler struct {
 	Line func(line []byte, whole bool)
 	// Lost says that some lines may never have arrived, and why.
 	Lost func(why string)
-	// Note takes a failure of the File's own.
+	// Note takes any other trouble.
 	Note func(string)
 }
 
@@ -128,16 +129,29 @@ func (f *File) read(t *tail) {
 		t.offset = 0
 		f.handler.Lost("the file of markers was truncated, so some may be lost: append to it with >>")
 	}
-	if info.Size() == t.offset {
-		return
+	if info.Size()-t.offset > marker.MaxUnread {
+		f.handler.Note(fmt.Sprintf("scope fell over %d MiB behind in reading markers, so some may be lost", marker.MaxUnread>>20))
 	}
-	// After a failed read, the next Drain goes on from where this one stopped.
-	n, _ := io.CopyBuffer(&t.lines, io.NewSectionReader(t.file, t.offset, info.Size()-t.offset), f.buffer)
-	const mib = 1 << 20
-	if (t.offset+n)/mib > t.offset/mib {
-		freeSpace(t.file, t.offset+n)
+	for t.offset < info.Size() {
+		// Space is given back at each whole MiB.
+		const mib = 1 << 20
+		end := min(info.Size(), (t.offset/mib+1)*mib)
+		n, err := io.CopyBuffer(&t.lines, io.NewSectionReader(t.file, t.offset, end-t.offset), f.buffer)
+		t.offset += n
+		if err != nil || t.offset < end {
+			return // The next Drain goes on from here.
+		}
+		if t.offset%mib == 0 {
+			f.checkRoom() // The unread markers may be what filled the file system.
+			freeSpace(t.file, t.offset)
+		}
 	}
-	t.offset += n
+}
+
+func (f *File) checkRoom() {
+	if isFull(f.tails[0].file) {
+		f.handler.Lost("the file system that holds the file of markers was full for a while, so some may be lost")
+	}
 }
 
 // check looks for what keeps writers from appending. A shell's echo just fails then,
@@ -146,9 +160,7 @@ func (f *File) check() {
 	f.Drain()
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if isFull(f.tails[0].file) {
-		f.handler.Lost("the file system that holds the file of markers was full for a while, so some may be lost")
-	}
+	f.checkRoom()
 	if f.wasRemoved() && len(f.tails) <= maxRemakes {
 		f.handler.Lost("the file of markers was removed while the command ran, so some may be lost")
 		f.remake()

@@ -8,6 +8,9 @@ import (
 // emptyEvery is how often a retired file is emptied.
 const emptyEvery = 250 * time.Millisecond
 
+// UnknownGroup stands for the process group of a command that may have started.
+const UnknownGroup = -1
+
 // An Orphan is a file of markers as seen from the process that outlives scope.
 type Orphan struct {
 	path string
@@ -19,7 +22,8 @@ func Adopt(path string) *Orphan { return &Orphan{path: path, file: openToEmpty(p
 
 // Retire keeps the file from growing now that no one reads it, without failing
 // anyone's write. It returns when the command's process group has ended and no
-// process has the file open. A group of 0 means that it is not known.
+// process has the file open. The group is 0 if no command was started, and may be
+// UnknownGroup.
 func (o *Orphan) Retire(group int) {
 	// Removing the file would make "echo >>" fail, which ends a script under "set -e".
 	link := o.path + ".new"
@@ -28,7 +32,7 @@ func (o *Orphan) Retire(group int) {
 	}
 
 	// With no group to wait for, there is no telling when the link can go.
-	removed := group == 0
+	removed := group == UnknownGroup
 	for {
 		removed = removed || Remove(o.path, group)
 		held := o.file != nil && isOpenElsewhere(o.file)

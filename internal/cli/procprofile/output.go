@@ -83,7 +83,7 @@ func (l *listener) startKeeper(cmd *exec.Cmd, cfg keeper.Config) {
 	}
 }
 
-// feedInto applies markers to r from now on.
+// feedInto applies markers to r from now on. The command must be started next.
 func (l *listener) feedInto(r *phase.Recorder) {
 	l.feed = newFeed(r)
 	for _, note := range l.notes {
@@ -91,6 +91,9 @@ func (l *listener) feedInto(r *phase.Recorder) {
 	}
 	if l.file != nil {
 		l.file.Follow(markerfile.Handler{Line: l.feed.line, Lost: l.feed.mayHaveLost, Note: l.feed.note})
+	}
+	if l.keeper != nil {
+		l.keeper.Expect()
 	}
 }
 

@@ -25,6 +25,10 @@ const FilePrefix = "scope-markers-"
 // MaxLine bounds the bytes in a line.
 const MaxLine = 64 << 10
 
+// MaxUnread bounds the bytes that scope has not read yet, in a file that is kept in
+// memory. Past it the Go and Python clients act as if the disk were full.
+const MaxUnread = 256 << 20
+
 // The kinds of Event.
 const (
 	Mark  = ""      // ends the last mark, and begins the next

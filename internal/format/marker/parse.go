@@ -9,6 +9,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -28,10 +29,10 @@ func Parse(line []byte) (*Event, error) {
 	}
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
 	switch {
+	case bytes.HasPrefix(line, []byte("{")):
+		return parseObject(line)
 	case len(line) == 0 || isComment(line):
 		return nil, nil
-	case line[0] == '{':
-		return parseObject(line)
 	}
 	name := trailingComment.ReplaceAllString(string(line), "")
 	if strings.ContainsAny(name, `{}[]"`) {
@@ -43,23 +44,37 @@ func Parse(line []byte) (*Event, error) {
 // trailingComment needs a space on both sides of its sign, so "step #3" is a name.
 var trailingComment = regexp.MustCompile(`\s+(#|//)\s.*`)
 
+// commentStart also takes in the fence around text that was pasted from Markdown.
+var commentStart = regexp.MustCompile("^(#|//|/\\*|<!--|```)")
+
 func isComment(text []byte) bool {
-	return bytes.HasPrefix(text, []byte("#")) || bytes.HasPrefix(text, []byte("//"))
+	return commentStart.Match(text)
 }
 
 // An object is a JSON object whose values are still to be read.
 type object map[string]json.RawMessage
 
-func parseObject(line []byte) (*Event, error) {
+// decodeObject reads a JSON object, which a comment may follow.
+func decodeObject(line []byte) (object, error) {
 	var fields object
+	if json.Unmarshal(line, &fields) == nil {
+		return fields, nil
+	}
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	if decoder.Decode(&fields) != nil {
 		return nil, errors.New("it is not valid JSON, or not all on one line")
 	}
-	if rest := bytes.TrimSpace(line[decoder.InputOffset():]); len(rest) > 0 && !isComment(rest) {
+	if rest := bytes.TrimSpace(line[decoder.InputOffset():]); !isComment(rest) {
 		return nil, errors.New("more follows its JSON object; write one on each line")
 	}
+	return fields, nil
+}
 
+func parseObject(line []byte) (*Event, error) {
+	fields, err := decodeObject(line)
+	if err != nil {
+		return nil, err
+	}
 	e := &Event{}
 	if err := e.readFields(fields); err != nil {
 		return nil, err
@@ -89,7 +104,10 @@ var aliases = map[string]string{
 var essential = []string{"event", "id", "phase", "tokens"}
 
 func (e *Event) readFields(fields object) error {
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
+	e.given = slices.Grow(e.given, len(fields))
+	keys := slices.AppendSeq(make([]string, 0, len(fields)), maps.Keys(fields))
+	slices.Sort(keys) // The same line then always gives the same result.
+	for _, key := range keys {
 		raw := fields[key]
 		if string(raw) == "null" {
 			continue
@@ -119,11 +137,11 @@ func (e *Event) readField(key string, raw json.RawMessage) error {
 	case "id":
 		return readText(raw, &e.ID)
 	case "t":
-		return readNanoseconds(raw, &e.T)
+		return readLarge(raw, &e.T)
 	case "from":
 		return readText(raw, &e.From)
 	case "seq":
-		return read(raw, &e.Seq, "a whole number")
+		return readLarge(raw, &e.Seq)
 	case "phase":
 		e.Phase = new(string)
 		return readText(raw, e.Phase)
@@ -231,20 +249,24 @@ func read[T any](raw json.RawMessage, to *T, mustBe string) error {
 
 // readText also takes a number, which is how many programs write an ID.
 func readText(raw json.RawMessage, to *string) error {
-	if raw[0] == '-' || (raw[0] >= '0' && raw[0] <= '9') {
+	switch {
+	case raw[0] == '-' || (raw[0] >= '0' && raw[0] <= '9'):
 		*to = string(raw)
-		return nil
+	case raw[0] == '"' && !bytes.ContainsRune(raw, '\\'):
+		*to = string(raw[1 : len(raw)-1])
+	default:
+		return read(raw, to, "a string")
 	}
-	return read(raw, to, "a string")
+	return nil
 }
 
 // readNumber also takes a number in quotes, as shell scripts tend to write it.
 func readNumber(raw json.RawMessage) (float64, error) {
-	var number json.Number
-	if err := read(raw, &number, "a number"); err != nil {
-		return 0, err
+	n, err := strconv.ParseFloat(string(bytes.Trim(raw, `"`)), 64)
+	if err != nil || math.IsNaN(n) {
+		return 0, errors.New("must be a number")
 	}
-	return number.Float64()
+	return n, nil
 }
 
 // readCount also takes 12.0, which is how many languages write 12.
@@ -257,13 +279,15 @@ func readCount(raw json.RawMessage, to *int) error {
 	return nil
 }
 
-func readNanoseconds(raw json.RawMessage, to *int64) error {
-	if json.Unmarshal(raw, to) == nil {
+// readLarge reads a time or a line's number, which can be too large for a float64 to hold exactly.
+func readLarge(raw json.RawMessage, to *int64) error {
+	if n, err := strconv.ParseInt(string(raw), 10, 64); err == nil {
+		*to = n
 		return nil
 	}
 	n, err := readNumber(raw)
 	if err != nil || math.Abs(n) >= math.MaxInt64 {
-		return errors.New("must be a number of nanoseconds")
+		return errors.New("must be a number")
 	}
 	*to = int64(n)
 	return nil

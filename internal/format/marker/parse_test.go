@@ -23,6 +23,8 @@ func TestLinesAsPeopleTypeThem(t *testing.T) {
 		"":                                 "null",
 		"  # load":                         "null",
 		`#{"phase":"load"}`:                "null",
+		"```jsonl":                         "null",
+		"/* load */":                       "null",
 		"// load":                          "null",
 		`{"tokens":12.0}`:                  `{"tokens":12}`,
 		`{"tokens":"12"}`:                  `{"tokens":12}`,

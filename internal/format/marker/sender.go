@@ -36,13 +36,14 @@ const (
 // does not hold the program up. That goroutine runs only while there is a backlog.
 type Sender struct {
 	file     io.Writer
-	inMemory bool        // the file is not on a disk, so a write to it cannot stall
-	isRead   func() bool // reports whether scope still reads the file
+	inMemory bool // the file is not on a disk, so a write to it cannot stall
+	look     func() readerState
 	name     string
 	ids      atomic.Int64
 
 	// writeMu lets one write happen at a time. It is taken before mu.
 	writeMu   sync.Mutex
+	reader    readerState // as of checkedAt
 	checkedAt int64
 
 	mu      sync.Mutex
@@ -62,6 +63,17 @@ const (
 	retired                    // scope is gone, so nothing more is written
 )
 
+// A readerState is how scope is getting on with the file.
+type readerState uint8
+
+const (
+	keepingUp readerState = iota
+	farBehind             // it has over MaxUnread bytes still to read
+	gone
+)
+
+var errFarBehind = errors.New("scope is too far behind")
+
 // NewSender returns a Sender for the file at path.
 func NewSender(path string) (*Sender, error) {
 	// Opening a pipe could block the program.
@@ -72,16 +84,22 @@ func NewSender(path string) (*Sender, error) {
 	if err != nil {
 		return nil, err
 	}
-	isRead := func() bool { return true }
-	if strings.HasPrefix(filepath.Base(path), FilePrefix) {
-		isRead = func() bool { return isLocked(file) }
-	}
-	return newSender(file, isInMemory(file), isRead), nil
+	inMemory := isInMemory(file)
+	isScopes := strings.HasPrefix(filepath.Base(path), FilePrefix)
+	return newSender(file, inMemory, func() readerState {
+		switch {
+		case isScopes && !isLocked(file):
+			return gone
+		case isScopes && inMemory && spaceUsed(file) > MaxUnread:
+			return farBehind
+		}
+		return keepingUp
+	}), nil
 }
 
-func newSender(file io.Writer, inMemory bool, isRead func() bool) *Sender {
+func newSender(file io.Writer, inMemory bool, look func() readerState) *Sender {
 	// A process ID would not do for the name: two containers can have the same one.
-	return &Sender{file: file, inMemory: inMemory, isRead: isRead, name: rand.Text()[:8]}
+	return &Sender{file: file, inMemory: inMemory, look: look, name: rand.Text()[:8]}
 }
 
 // NewID returns an id for a phase or a request, which no other sender uses.
@@ -185,7 +203,10 @@ func (s *Sender) stopIfEmpty() bool {
 func (s *Sender) writeBacklog() error {
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
-	s.retireIfUnread()
+	s.checkReader()
+	if s.reader == farBehind {
+		return errFarBehind
+	}
 
 	s.mu.Lock()
 	batch := s.backlog // Send only appends, so these bytes do not change.
@@ -205,13 +226,15 @@ func (s *Sender) writeBacklog() error {
 	return err
 }
 
-// retireIfUnread stops the Sender for good once scope is gone. It needs writeMu.
-func (s *Sender) retireIfUnread() {
+// checkReader brings s.reader up to date now and then, and stops the Sender for good
+// once scope is gone. It needs writeMu.
+func (s *Sender) checkReader() {
 	if Now()-s.checkedAt < int64(checkEvery) {
 		return
 	}
 	s.checkedAt = Now()
-	if s.isRead() {
+	s.reader = s.look()
+	if s.reader != gone {
 		return
 	}
 	s.mu.Lock()

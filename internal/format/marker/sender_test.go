@@ -54,7 +54,7 @@ func (d *fakeDisk) numbers() (seqs []int64) {
 	return seqs
 }
 
-func stillRead() bool { return true }
+func stillRead() readerState { return keepingUp }
 
 func TestStalledDiskHoldsNoOneUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -94,6 +94,27 @@ func TestFullDiskLosesNothingThatFitsTheBacklog(t *testing.T) {
 		time.Sleep(time.Second)
 		if seqs := disk.numbers(); len(seqs) != 200 || seqs[199] != 200 {
 			t.Errorf("the numbers are %v", seqs)
+		}
+	})
+}
+
+func TestSenderWaitsForAReaderThatIsFarBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := &fakeDisk{room: 1 << 30}
+		reader := farBehind
+		s := newSender(disk, true, func() readerState { return reader })
+		s.Send(Event{Event: End})
+		s.Flush()
+		synctest.Wait()
+		before := len(disk.numbers())
+
+		s.writeMu.Lock()
+		reader = keepingUp
+		s.checkedAt = 0
+		s.writeMu.Unlock()
+		time.Sleep(time.Second)
+		if after := len(disk.numbers()); before != 0 || after != 1 {
+			t.Errorf("%d lines were written while it was behind, and %d in the end", before, after)
 		}
 	})
 }
