@@ -86,9 +86,15 @@ func WithGoodput(ttft, tpot time.Duration) Option {
 }
 
 // WithHotspots takes a Go CPU profile, as cpu.pprof, and lists each group's top
-// functions. A phase then labels its goroutine, and those started within it, in
-// place of any pprof labels of the program's own. A phase that ends on another
-// goroutine leaves its label behind. Stop takes up to 200 ms longer.
+// functions. A phase then gives its goroutine the pprof label "phase", beside the
+// program's own labels. A sample counts toward the goroutine's latest open phase.
+//
+// Labels follow goroutines, so some work cannot be attributed. A goroutine that a
+// phase starts keeps that label after the phase ends, and so does one whose phase is
+// ended by another goroutine, until it next ends a phase itself. Goroutines that ran
+// before the phase, the garbage collector and a C library's own threads count only
+// toward the total. So does code under the program's own pprof.Do, unless its context
+// came from [Do]. Stop takes up to 200 ms longer.
 func WithHotspots() Option {
 	return Option{func(c *session.Config) { c.Hotspots = true }}
 }
