@@ -70,7 +70,11 @@ func (r *Reaper) Follow(command int) {
 	reaping.Go(func() {
 		r.reap() // one may have exited already
 		for range exits {
+			began := time.Now()
 			r.reap()
+			// A pass asks about every orphan. When thousands come and go, resting in
+			// proportion keeps that to a small share of a core.
+			time.Sleep(min(20*time.Since(began), 200*time.Millisecond))
 		}
 	})
 	r.stopReaping = sync.OnceFunc(func() {
