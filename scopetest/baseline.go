@@ -10,6 +10,7 @@ import (
 	"github.com/scope/scope/internal/render/gate"
 	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/internal/store/replay"
+	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
 
@@ -30,6 +31,10 @@ func (p *Profile) NoWorseThan(baseline, limits string) {
 		return
 	}
 	run := p.settledReport()
+	if run.Error != "" {
+		p.t.Errorf("the run has failed, so it is neither compared nor stored: %s", text.Printable(run.Error))
+		return
+	}
 	if os.Getenv(updateVariable) == "1" {
 		p.storeBaseline(baseline, run)
 		return

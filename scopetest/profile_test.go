@@ -265,7 +265,11 @@ func TestBaselines(t *testing.T) {
 		"the same":      {run: against("ttft_p99=0%,tokens_per_s=0%,errors=0%", nothing)},
 		"a slower tail": {against("ttft_p99=10%", func() { generate(20 * ms) }), "ttft_p99_ms of total changed by +100.0%"},
 		"errors":        {against("ttft_p99=10%", failure), "errors rose from 0% to 50.0%"},
-		"absent":        {against("queue_p50=10%", nothing), "not measured in either side"},
-		"misspelt":      {against("tftt_p99=10%", nothing), `no figure "tftt_p99"`},
+		"a failed run": {func(_ testing.TB, p *scopetest.Profile) {
+			p.Fail(errors.New("no model"))
+			p.NoWorseThan(baseline, "ttft_p99=10%")
+		}, "the run has failed"},
+		"absent":   {against("queue_p50=10%", nothing), "not measured in either side"},
+		"misspelt": {against("tftt_p99=10%", nothing), `no figure "tftt_p99"`},
 	})
 }

@@ -51,12 +51,20 @@ func Compare(base, next *Side) *Comparison {
 		c.Verdicts = append(c.Verdicts, Verdict{Group: group, Base: base.cause(group), New: next.cause(group)})
 	}
 	if slices.ContainsFunc(c.Rows, func(r Row) bool { return r.Result == TooFew }) {
-		c.Notes = append(c.Notes, "there are too few runs to tell a change from noise: that takes at least 4 on each side, and ideally 10")
+		c.Notes = append(c.Notes, c.tooFewNote())
 	}
 	if c.moreRunsFailed() || slices.ContainsFunc(c.Rows, Row.fewerSucceed) {
 		c.withholdPraise()
 	}
 	return c
+}
+
+// tooFewNote says what to do about rows that could not be tested.
+func (c *Comparison) tooFewNote() string {
+	if c.Base.Stretch != nil && c.Base.Runs == 1 {
+		return "a stretch counts as one run, which cannot tell a change from noise; to see the usual noise, compare two earlier stretches"
+	}
+	return "there are too few runs to tell a change from noise: that takes at least 4 on each side, and ideally 10"
 }
 
 // addRow adds a figure, if either side has it.

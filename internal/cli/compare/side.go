@@ -3,10 +3,10 @@ package compare
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"strings"
 
 	"github.com/scope/scope/internal/cli/report"
+	"github.com/scope/scope/internal/mask"
 	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/internal/store/replay"
 	"github.com/scope/scope/internal/text"
@@ -87,11 +87,8 @@ func shown(name string) string {
 	if !report.IsURL(name) {
 		return name
 	}
-	u, err := url.Parse(name)
-	if err != nil {
-		return "the server"
-	}
-	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
+	scheme, address, _ := strings.Cut(name, "://")
+	return scheme + "://" + mask.Address(address)
 }
 
 func (s *Side) add(run *profile.Run) {

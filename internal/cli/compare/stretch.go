@@ -56,7 +56,7 @@ func describeStretch(c *profile.Coverage) string {
 	if from.Format(time.DateOnly) != to.Format(time.DateOnly) {
 		layout = time.DateTime
 	}
-	return fmt.Sprintf("%s to %s, %s to %s in",
+	return fmt.Sprintf("%s to %s, %s to %s into the run",
 		from.Format(time.DateTime), to.Format(layout+" MST"), text.Seconds(c.FromS), text.Seconds(c.ToS))
 }
 

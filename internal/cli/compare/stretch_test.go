@@ -113,7 +113,7 @@ func TestALiveServerByItsURL(t *testing.T) {
 
 	withPassword := strings.Replace(server.URL, "//", "//ann:hunter2@", 1)
 	side := testenv.Must(Read(withPassword, replay.Range{}))
-	if side.Path != server.URL || side.Runs != 1 || side.Failed != 0 {
+	if strings.Contains(side.Path, "hunter2") || side.Runs != 1 || side.Failed != 0 {
 		t.Errorf("got %+v", side)
 	}
 }
