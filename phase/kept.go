@@ -44,12 +44,20 @@ func (k *keptRequests) add(r *profile.Request) {
 	}
 }
 
+// next returns an empty keptRequests for the following batch. It has room for as many
+// as this one had, so that steady traffic does not grow its lists over and over.
+func (k *keptRequests) next() keptRequests {
+	return keptRequests{
+		failed: reservoir{sample: make([]profile.Request, 0, len(k.failed.sample))},
+		others: reservoir{sample: make([]profile.Request, 0, len(k.others.sample))},
+	}
+}
+
 // list returns the records in the order of their ends, and how many were left out.
 func (k *keptRequests) list() (listed []profile.Request, unlisted int64) {
 	listed = k.others.sample
 	if k.others.overflowed() {
-		rand.Shuffle(len(listed), func(i, j int) { listed[i], listed[j] = listed[j], listed[i] })
-		listed = slices.Clone(listed[:floodSample])
+		listed = k.others.choose(floodSample)
 	}
 	listed = append(listed, k.failed.sample...)
 	if k.others.overflowed() || k.failed.overflowed() {
@@ -58,6 +66,9 @@ func (k *keptRequests) list() (listed []profile.Request, unlisted int64) {
 				listed = append(listed, r)
 			}
 		}
+	}
+	if len(listed) == 0 {
+		return nil, 0
 	}
 	slices.SortStableFunc(listed, func(a, b profile.Request) int { return cmp.Compare(a.End, b.End) })
 	return listed, k.others.seen + k.failed.seen - int64(len(listed))
@@ -78,6 +89,15 @@ func (v *reservoir) add(r *profile.Request, size int64) {
 	if place := rand.Int64N(v.seen); place < size {
 		v.sample[place] = *r
 	}
+}
+
+// choose returns n of the sample at random.
+func (v *reservoir) choose(n int) []profile.Request {
+	chosen := make([]profile.Request, n)
+	for i, place := range rand.Perm(len(v.sample))[:n] {
+		chosen[i] = v.sample[place]
+	}
+	return chosen
 }
 
 func (v *reservoir) overflowed() bool { return v.seen > int64(len(v.sample)) }

@@ -281,6 +281,6 @@ func (q *requests) take(now int64, b *profile.Batch) (kept keptRequests, notes [
 		q.attrsDropped = false
 	}
 	kept = q.kept
-	q.kept = keptRequests{}
+	q.kept = kept.next()
 	return kept, notes
 }

@@ -40,13 +40,8 @@ type table struct {
 	// busy is when each value had requests open. It outlives a drain, because a
 	// request can overlap one that an earlier batch has counted.
 	busy map[string]*interval.Set
-	// members are the waiting requests that have a value here.
-	members []member
-}
-
-type member struct {
-	timer *Timer
-	value string
+	// arrivals counts the waiting requests by their value here.
+	arrivals map[string]heaviest.Arrival
 }
 
 func (s *subsets) add(t *Timer, l limits) {
@@ -55,7 +50,8 @@ func (s *subsets) add(t *Timer, l limits) {
 		if s.upstream == nil {
 			s.upstream = &profile.Tally{}
 		}
-		countInSubset(s.upstream, &s.upstreamBusy, t, l)
+		countInSubset(s.upstream, t, l)
+		addWall(s.upstream, &s.upstreamBusy, t)
 	case t.record.Label != "" || t.record.Attrs != profile.Attrs{}:
 		s.waiting = append(s.waiting, t)
 		if len(s.waiting) == maxWaiting {
@@ -64,36 +60,51 @@ func (s *subsets) add(t *Timer, l limits) {
 	}
 }
 
-// countInSubset adds all of a request to a tally, whose requests were open in busy.
-func countInSubset(tally *profile.Tally, busy *interval.Set, t *Timer, l limits) {
+// countInSubset adds all of a request but its wall time to a tally.
+func countInSubset(tally *profile.Tally, t *Timer, l limits) {
 	l.applyTo(tally)
 	t.count(tally)
-	if t.warmup {
-		return
+	if !t.warmup {
+		tally.OutputTokens += t.record.OutputTokens
 	}
-	tally.OutputTokens += t.record.OutputTokens
-	tally.Wall += busy.Cover(t.record.Start, t.record.End)
-	thin(busy)
+}
+
+// addWall adds the part of a request's time in which none of the others in busy was open.
+func addWall(tally *profile.Tally, busy *interval.Set, t *Timer) {
+	if !t.warmup {
+		tally.Wall += busy.Cover(t.record.Start, t.record.End)
+		thin(busy)
+	}
 }
 
 // sortWaiting adds the waiting requests to the tables.
 func (s *subsets) sortWaiting(l limits) {
-	for _, t := range s.waiting {
-		if t.record.Label != "" {
-			s.labels.members = append(s.labels.members, member{t, t.record.Label})
+	kinships, kinOf := s.findKin()
+	s.labels.admit()
+	for _, table := range s.attrs {
+		table.admit()
+	}
+	for _, kin := range kinships {
+		for i := range kin.places {
+			kin.places[i].resolve()
 		}
-		for key, value := range t.record.Attrs.All() {
-			if table := s.tableFor(key); table != nil {
-				table.members = append(table.members, member{t, value})
-			}
+		if kin.requests >= largeKinship && len(kin.places) > 1 {
+			kin.sum = &profile.Tally{}
 		}
 	}
+
+	for i, t := range s.waiting {
+		kinOf[i].count(t, l)
+	}
+	for _, kin := range kinships {
+		kin.handOut()
+	}
+
 	clear(s.waiting)
 	s.waiting = s.waiting[:0]
-
-	s.labels.countMembers(l)
+	s.labels.forgetIdle()
 	for _, table := range s.attrs {
-		table.countMembers(l)
+		table.forgetIdle()
 	}
 }
 
@@ -113,29 +124,23 @@ func (s *subsets) tableFor(key string) *table {
 	return s.attrs[key]
 }
 
-func (b *table) countMembers(l limits) {
-	if len(b.members) == 0 {
+func (b *table) expect(value string, requests int64) {
+	if b.arrivals == nil {
+		b.arrivals = map[string]heaviest.Arrival{}
+	}
+	b.arrivals[value] = heaviest.Arrival{Requests: b.arrivals[value].Requests + requests}
+}
+
+// admit decides which of the expected values get a tally.
+func (b *table) admit() {
+	if len(b.arrivals) == 0 {
 		return
 	}
 	if b.tallies == nil {
 		b.tallies = heaviest.Table{}
 	}
-	arrivals := map[string]heaviest.Arrival{}
-	for _, m := range b.members {
-		arrivals[m.value] = heaviest.Arrival{Requests: arrivals[m.value].Requests + 1}
-	}
-	heaviest.Admit(b.tallies, arrivals)
-	for _, m := range b.members {
-		tally := b.tallies[m.value]
-		if tally == nil {
-			m.value = profile.Other
-			tally = b.tallies[profile.Other]
-		}
-		countInSubset(tally, b.busyOf(m.value), m.timer, l)
-	}
-	clear(b.members)
-	b.members = b.members[:0]
-	b.forgetIdle()
+	heaviest.Admit(b.tallies, b.arrivals)
+	clear(b.arrivals)
 }
 
 func (b *table) busyOf(value string) *interval.Set {

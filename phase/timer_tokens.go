@@ -160,21 +160,23 @@ func (t *Timer) report(f reply.Facts) {
 	if t == nil {
 		return
 	}
-	if f.Prompt > 0 || f.Output > 0 {
-		t.confirm()
-	}
 	f.ID = cleanValue(f.ID)
 	f.ErrorKind = cleanKind(f.ErrorKind)
-	t.update(func() {
-		before := t.facts
-		mergeFacts(&t.facts, &f)
-		if t.facts.Prompt != before.Prompt || t.facts.Output != before.Output {
-			t.tell(marker.Event{Event: marker.Usage, Prompt: t.facts.Prompt, Tokens: t.facts.Output})
-		}
-		if t.account.live != nil && int64(t.facts.Output) > t.account.published {
-			t.r.requests.addLateTokens(t, int64(t.facts.Output))
-		}
-	})
+	if f.Prompt <= 0 && f.Output <= 0 {
+		t.update(func() { mergeFacts(&t.facts, &f) })
+		return
+	}
+	if !t.lockRunning() {
+		return
+	}
+	defer t.mu.Unlock()
+	mergeFacts(&t.facts, &f)
+	if t.id != "" {
+		t.tell(marker.Event{Event: marker.Usage, Prompt: t.facts.Prompt, Tokens: t.facts.Output})
+	}
+	if t.account.live != nil && int64(t.facts.Output) > t.account.published {
+		t.r.requests.addLateTokens(t, int64(t.facts.Output))
+	}
 }
 
 func mergeFacts(sum, more *reply.Facts) {

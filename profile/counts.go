@@ -44,10 +44,14 @@ func (c *Counts) Merge(o Counts) {
 }
 
 // addAll goes in the order of the names, so that the same kinds overflow every time.
+// Other comes last, or it would take the place of a kind.
 func (c *Counts) addAll(byKind map[string]int64) {
 	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
-		c.Add(kind, byKind[kind])
+		if kind != Other {
+			c.Add(kind, byKind[kind])
+		}
 	}
+	c.Add(Other, byKind[Other])
 }
 
 // Map returns a copy of the counts, or nil if there are none.
@@ -67,9 +71,6 @@ func (c *Counts) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &byKind); err != nil {
 		return err
 	}
-	// Other may be the kind that went past the cap, so it is added last.
-	other := byKind[Other]
-	delete(byKind, Other)
 	for kind := range byKind {
 		if len(kind) > maxName {
 			return errTooLarge
@@ -77,6 +78,5 @@ func (c *Counts) UnmarshalJSON(data []byte) error {
 	}
 	*c = Counts{}
 	c.addAll(byKind)
-	c.Add(Other, other)
 	return nil
 }
