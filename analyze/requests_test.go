@@ -95,7 +95,7 @@ func TestSummaryAddsUpThroughStorageAndTrimming(t *testing.T) {
 	}
 	testenv.Mentions(t, got.notes, "10 requests left no record")
 	testenv.Mentions(t, got.notes, `some values of "tenant" were not kept apart all the time`)
-	testenv.Mentions(t, got.notes, "which has no rate")
+	testenv.Mentions(t, got.notes, "more labels than can be kept apart")
 	if batch.Requests.Requests.OK != 3 || batch.Labels["b"].Requests.OK != 2 {
 		t.Error("the batch was changed")
 	}

@@ -119,6 +119,8 @@ func TestStallNamesTheGroupThatIntruded(t *testing.T) {
 			s.at(p.from).begin(p.group).read(nil)
 			if p.to > 0 {
 				s.at(p.to).end(p.group).read(nil)
+				// A recorder lists a group only in the ticks in which it changed.
+				delete(s.groups, p.group)
 			}
 		}
 		s.at(max(float64(s.now)/1e6, 1410))
