@@ -23,10 +23,10 @@ const lateStatusWait = time.Second
 // [http.DefaultServeMux]. The ResponseWriter that next gets has the same
 // abilities as the server's.
 //
-// A token is timed when it leaves for the client: when it is flushed, when the
-// server's buffer fills, or when next returns. Put Handler outside all other
-// middleware, and around a framework's router, so that it sees what the client
-// does.
+// A token is timed when it leaves for the client: when it is flushed, or when
+// next returns. Where that cannot be seen, the request has no timings and the
+// profile has a note. Put Handler outside all other middleware, and around a
+// framework's router, so that it sees what the client does.
 func Handler(next http.Handler, opts ...Option) http.Handler {
 	wrapper := newWrapper(opts)
 	if next == nil {
@@ -162,7 +162,7 @@ func (s *served) checkBypass(e *ending) (status int) {
 		e.note = noteHijacked
 	}
 	gin, ok := s.writer.(ginWriter)
-	if !ok || s.head == hijacked || errors.Is(e.cause, context.Canceled) && gin.Size() <= 0 {
+	if !ok || s.head == hijacked || s.clientLeft() {
 		return 0
 	}
 	if gin.Size() > s.written {

@@ -6,8 +6,8 @@ import "time"
 const (
 	noteHeld = "a handler wrote tokens long before it flushed them, so its client got them late; " +
 		"they are timed when they left. Call Flush after each event"
-	noteUnflushed = "a handler did not flush its tokens, and middleware outside scopehttp.Handler hides when they left, " +
-		"so those requests have no TTFT or rate. Call Flush after each event, and put scopehttp.Handler outermost"
+	noteUnflushed = "a handler did not flush its tokens, so they left whenever a buffer filled, which cannot be seen; " +
+		"those requests have no TTFT or rate. Call Flush after each event"
 	noteBypassed = "a framework wrote or flushed responses past scopehttp.Handler, so their tokens could not be timed. " +
 		"Wrap the whole router instead of using an adapter: scopehttp.Handler(router)"
 	noteHijacked = "a handler took over its connection, so its tokens could not be seen"
@@ -35,7 +35,7 @@ type outbox struct {
 
 	// heldSince is when a write first found tokens still waiting.
 	heldSince time.Time
-	// doubtSince is when tokens left, unless middleware outside kept them.
+	// doubtSince is when tokens were taken to leave, although we could not see it.
 	doubtSince time.Time
 	// heldLong and lostTrack record that either of those lasted.
 	heldLong, lostTrack bool
@@ -50,26 +50,36 @@ func (o *outbox) put(now progress) {
 	o.holdsReply = now.waiting || !now.streamed
 }
 
-// overflows counts n more bytes, and reports whether they overfill the server's buffer.
-func (o *outbox) overflows(n int) bool {
+// wrote counts n more bytes, and reports whether that made tokens leave. A full
+// buffer is sent in pieces that end anywhere, so when a client can read those
+// tokens is in doubt, unless a flush follows at once.
+func (o *outbox) wrote(n int) bool {
 	o.buffered += n
-	if o.buffered <= serverBuffer {
+	if o.buffered <= serverBuffer || o.path == heldToReturn || o.path == noServer {
 		return false
 	}
-	o.buffered %= serverBuffer
-	return true
+	o.buffered = 0
+	return o.emptyInDoubt()
 }
 
-// spill is for net/http's sending what it holds. It reports whether tokens left.
-func (o *outbox) spill() bool {
+// serverFlush is for the flushes that net/http makes by itself during an io.Copy.
+// It reports whether tokens left.
+func (o *outbox) serverFlush() bool {
 	switch o.path {
 	case heldToReturn, noServer:
 		return false
 	case direct:
+		o.buffered = 0
+		return o.empty()
 	default:
-		if o.holdsTokens && o.doubtSince.IsZero() {
-			o.doubtSince = time.Now()
-		}
+		// Middleware may have passed the copy on to net/http, or not.
+		return o.emptyInDoubt()
+	}
+}
+
+func (o *outbox) emptyInDoubt() bool {
+	if o.holdsTokens && o.doubtSince.IsZero() {
+		o.doubtSince = time.Now()
 	}
 	return o.empty()
 }

@@ -11,7 +11,7 @@ import (
 type writePath uint8
 
 const (
-	// direct is net/http's own writer, which sends when its buffer is full.
+	// direct is net/http's own writer.
 	direct writePath = iota
 	// throughMiddleware may or may not hold more than net/http does.
 	throughMiddleware

@@ -109,22 +109,24 @@ func (s *served) afterWrite(n int, err error) {
 	defer s.mu.Unlock()
 	s.written += n
 	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, http.ErrHandlerTimeout):
-		s.writeErr = err
-	case errors.Is(err, http.ErrBodyNotAllowed), errors.Is(err, http.ErrContentLength):
+	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, http.ErrHandlerTimeout),
+		errors.Is(err, http.ErrBodyNotAllowed), errors.Is(err, http.ErrContentLength):
 		s.writeErr = err
 	case err != nil:
 		// The connection is broken, which is how a client's leaving shows.
 		s.writeErr = context.Canceled
-	case s.outbox.overflows(n):
-		s.spill()
+	default:
+		tokensLeft := s.outbox.wrote(n)
+		if tokensLeft {
+			s.exchange.arrive()
+		}
 	}
 }
 
-// spill is called, with the lock held, where net/http sends what it holds
-// without being asked to.
-func (s *served) spill() {
-	if s.outbox.spill() {
+// serverFlush is called, with the lock held, where net/http flushes by itself.
+func (s *served) serverFlush() {
+	tokensLeft := s.outbox.serverFlush()
+	if tokensLeft {
 		s.exchange.arrive()
 	}
 }
@@ -133,7 +135,11 @@ func (s *served) beforeFlush() {
 	s.takeHead(http.StatusOK)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.writeErr == nil && !s.clientLeft() && s.outbox.flush() {
+	if s.writeErr != nil || s.clientLeft() {
+		return
+	}
+	tokensLeft := s.outbox.flush()
+	if tokensLeft {
 		s.exchange.arrive()
 	}
 }
@@ -179,7 +185,7 @@ func (s *served) watchCopy(src io.Reader) io.Reader {
 	if !s.outbox.hasSent {
 		c.untilHead = sniffLength
 	} else if c.isPlainTCP {
-		s.spill()
+		s.serverFlush()
 	}
 	return c
 }
@@ -198,7 +204,7 @@ func (c *copySource) Read(p []byte) (int, error) {
 	if c.isPlainTCP && (completesHead || (c.untilHead == 0 && c.hasLength)) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.spill()
+		s.serverFlush()
 	}
 	return n, err
 }

@@ -65,6 +65,7 @@ var sharedFields = map[string]field{
 	"error.status": errorType,
 	"error.code":   errorCode,
 	"error_type":   errorType,
+	"code":         errorCode,
 
 	"usage":                   marker,
 	"usage.prompt_tokens":     promptTokens,

@@ -55,6 +55,7 @@ func recognisesAnthropic(v *values) bool {
 
 func adjustAnthropic(e *event) {
 	e.last = string(e.kind) == "message_stop"
+	e.current.opens = string(e.kind) == "content_block_start"
 	// The text of a block of thinking can be left out.
 	e.hidesReasoning = bytes.HasSuffix(e.item, []byte("thinking"))
 	e.ranTool = bytes.HasSuffix(e.item, []byte("tool_result"))

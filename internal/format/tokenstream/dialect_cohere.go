@@ -1,5 +1,7 @@
 package tokenstream
 
+import "bytes"
+
 // cohere is the second version of Cohere's chat API.
 var cohere = dialect{
 	name: "cohere",
@@ -20,5 +22,8 @@ var cohere = dialect{
 		"delta.usage.tokens.output_tokens": outputTokens,
 		"delta.usage.cached_tokens":        cachedTokens,
 	},
-	adjust: func(e *event) { e.last = string(e.kind) == "message-end" },
+	adjust: func(e *event) {
+		e.current.opens = bytes.HasSuffix(e.kind, []byte("-start"))
+		e.last = string(e.kind) == "message-end"
+	},
 }

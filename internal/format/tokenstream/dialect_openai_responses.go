@@ -18,7 +18,6 @@ var openAIResponses = dialect{
 		"delta":     answerText,
 		"item.type": itemType,
 		"item.name": toolName,
-		"code":      errorCode,
 
 		"response.id":         replyID,
 		"response.model":      modelName,

@@ -57,7 +57,8 @@ type delta struct {
 	part     text
 	partKind textKind
 
-	hasRole  bool
+	// opens means that it begins the reply or a block, and so may well have no text.
+	opens    bool
 	finishes bool
 	reason   []byte
 	// count is the engine's count for this choice alone, or 0.
@@ -182,7 +183,7 @@ func (d *delta) set(f field, v *value, name []byte) {
 	case partObject:
 		d.endPart()
 	case role:
-		d.hasRole = true
+		d.opens = true
 	case finishReason:
 		d.finishes = v.filled
 		d.reason = name

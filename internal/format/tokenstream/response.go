@@ -29,8 +29,10 @@ type Response struct {
 
 	figures figures
 	choices []choice // in the order in which they began
-	running runningCount
-	seen    streamedText
+	// countsInChoices means that some choice came with a usage of its own.
+	countsInChoices bool
+	running         runningCount
+	seen            streamedText
 
 	event event // kept to reuse its memory
 }
@@ -55,6 +57,8 @@ type choice struct {
 	count int
 	// waiting holds the tokens that the timer has not been told of.
 	waiting reply.Chunk
+	// waitsWithSummary means that those are only events of a summary.
+	waitsWithSummary bool
 }
 
 // Known reports whether the reply is in one of the dialects.
@@ -85,6 +89,7 @@ func (r *Response) Tell(timer reply.Timer) {
 		}
 		c.waiting = reply.Chunk{}
 	}
+	r.seen.endChunk()
 }
 
 func (r *Response) fail(errorType []byte) {
@@ -153,6 +158,7 @@ func (r *Response) takeDeltas(e *event) {
 		c := r.choiceAt(d.index)
 		r.takeTokens(e, d, c)
 		c.deltas++
+		r.countsInChoices = r.countsInChoices || d.count > 0
 		if d.finishes {
 			c.finished = true
 		}
@@ -196,19 +202,28 @@ func (r *Response) takeTokens(e *event, d *delta, c *choice) {
 		return
 	}
 
+	kind, _ := d.kind()
 	chunk := &c.waiting
+	if c.waitsWithSummary && kind != summary {
+		// A summary that comes along with real tokens adds nothing to their chunk.
+		*chunk = reply.Chunk{}
+	}
+	c.waitsWithSummary = kind == summary && chunk.Answer+chunk.Tool == 0
 	isFirst := chunk.Tokens() == 0
 	chunk.Choice = c.index
 	chunk.Counted = size.counted && (isFirst || chunk.Counted)
 	chunk.Unsized = chunk.Unsized || (d.calls > 0 && !size.counted)
 	chunk.Bytes += d.allText().bytes
-	switch kind, _ := d.kind(); kind {
+	switch kind {
 	case answer:
 		chunk.Answer += size.tokens
 	case tool:
 		chunk.Tool += size.tokens
 	default:
 		chunk.Reasoning += size.tokens
+	}
+	if chunk.Reasoning > 0 && chunk.Reasoning < chunk.Tokens() {
+		r.seen.mixesKinds = true
 	}
 }
 

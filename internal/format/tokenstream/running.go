@@ -45,7 +45,7 @@ func (r *Response) sizeOf(e *event, d *delta, c *choice) size {
 		return size{tokens: 1}
 	case len(r.choices) > 1:
 		// Some servers count each choice apart, and some all together.
-		if hasText || (roseForChoice && !d.finishes && !d.hasRole) {
+		if hasText || (roseForChoice && !d.finishes && !d.opens) {
 			return size{tokens: 1}
 		}
 		return size{}
@@ -73,7 +73,7 @@ func (r *Response) rise(e *event, d *delta) int {
 	kind, hasText := d.kind()
 	isEnd := d.finishes || e.last
 	switch {
-	case !hasText && isFirstCount && d.hasRole:
+	case !hasText && isFirstCount && d.opens:
 		// The event that opens a stream can hold a placeholder.
 		return 0
 	case !hasText && isEnd && count.trust == untried:

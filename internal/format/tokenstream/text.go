@@ -75,6 +75,9 @@ func exactly(tokens int) amount {
 	return amount{least: n, likely: n, most: n}
 }
 
+// isSingleTokens reports whether nearly every event looked like one token.
+func (a amount) isSingleTokens() bool { return a.likely <= a.least*1.1 && a.most <= a.least*1.5 }
+
 func (a amount) plus(b amount) amount {
 	return amount{least: a.least + b.least, likely: a.likely + b.likely, most: a.most + b.most}
 }

@@ -105,9 +105,8 @@ func (g *figures) prompt() int {
 		return cmp.Or(g.count(uncachedTokens), g.count(billedPrompt)) + inCache
 	}
 	// Some gateways pass on Anthropic's count, which leaves out the cache.
-	totalHasCacheApart := inCache > 0 && g.count(totalTokens) == stated+inCache+g.count(outputTokens)
-	isReasoning := inCache == cmp.Or(g.count(reasoningTokens), g.count(thoughtTokens))
-	if stated < g.count(cachedTokens) || (totalHasCacheApart && !isReasoning) {
+	totalHasCacheApart := g.has(cacheWriteTokens) && g.count(totalTokens) == stated+inCache+g.count(outputTokens)
+	if stated < g.count(cachedTokens) || totalHasCacheApart {
 		stated += inCache
 	}
 	return stated + g.count(toolPromptTokens)
