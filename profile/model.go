@@ -8,6 +8,6 @@ type Model struct {
 	Disk          string   `json:"disk,omitempty"`           // The block device that it is on.
 	Format        string   `json:"format,omitempty"`         // "gguf" or "safetensors".
 	Architecture  string   `json:"architecture,omitempty"`   // As its header or configuration says.
-	Parameters    *int64   `json:"parameters,omitzero"`      // The elements of all its tensors.
-	BytesPerToken *int64   `json:"bytes_per_token,omitzero"` // The weights that one decode step reads.
+	Parameters    *int64   `json:"parameters,omitzero"`      // The numbers that it holds, however they are packed. A quantised model's scales are not among them.
+	BytesPerToken *int64   `json:"bytes_per_token,omitzero"` // The weights that are read to produce one token of text.
 }

@@ -11,15 +11,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A file is looked at through at most this many windows, evenly spread: all of
-// it up to 2 GiB, and a sample beyond.
-const window, maxWindows = 8 << 20, 256
+// The page cache is asked about a file in evenly spread pieces. They cover all
+// of a file of up to 2 GiB, and are a sample of a larger one.
+const (
+	pieceBytes = 8 << 20
+	maxPieces  = 256
+)
 
 // cachedShare reports how much of a file is in the page cache, without reading it.
-func cachedShare(path string, info os.FileInfo) (float64, bool) {
-	// To anyone who could not write the file, mincore says that it is all cached.
-	stat, _ := info.Sys().(*syscall.Stat_t)
-	if uid := os.Geteuid(); stat == nil || (uid != 0 && int(stat.Uid) != uid && unix.Access(path, unix.W_OK) != nil) {
+func cachedShare(path string, info os.FileInfo) (share float64, known bool) {
+	if !mayAskCache(path, info) {
 		return 0, false
 	}
 	f, err := os.Open(path)
@@ -27,26 +28,47 @@ func cachedShare(path string, info os.FileInfo) (float64, bool) {
 		return 0, false
 	}
 	defer f.Close()
-	page, size := os.Getpagesize(), info.Size()
-	stride := (size + window*maxWindows - 1) / (window * maxWindows) * window
-	pages := make([]byte, window/page)
+
+	size := info.Size()
+	const mostSeen = pieceBytes * maxPieces
+	stride := (size + mostSeen - 1) / mostSeen * pieceBytes
 	var cached, seen int
 	for offset := int64(0); offset < size; offset += stride {
-		mem, err := unix.Mmap(int(f.Fd()), offset, int(min(window, size-offset)), unix.PROT_NONE, unix.MAP_SHARED)
+		pages, err := pageStates(f, offset, min(pieceBytes, size-offset))
 		if err != nil {
 			return 0, false
 		}
-		n := (len(mem) + page - 1) / page
-		_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&mem[0])), uintptr(len(mem)), uintptr(unsafe.Pointer(&pages[0])))
-		if unix.Munmap(mem) != nil || errno != 0 {
-			return 0, false
-		}
-		for _, state := range pages[:n] {
+		for _, state := range pages {
 			cached += int(state & 1)
 		}
-		seen += n
+		seen += len(pages)
 	}
 	return float64(cached) / float64(max(seen, 1)), true
+}
+
+// mayAskCache reports whether the kernel will answer truly. To anyone who neither
+// owns a file nor may write it, it says that all of it is cached.
+func mayAskCache(path string, info os.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	user := os.Geteuid()
+	return ok && (user == 0 || int(stat.Uid) == user || unix.Access(path, unix.W_OK) == nil)
+}
+
+// pageStates returns a byte for each page of a piece of f. Its lowest bit is set
+// if the page is cached.
+func pageStates(f *os.File, offset, length int64) ([]byte, error) {
+	mapped, err := unix.Mmap(int(f.Fd()), offset, int(length), unix.PROT_NONE, unix.MAP_SHARED)
+	if err != nil {
+		return nil, err
+	}
+	page := os.Getpagesize()
+	states := make([]byte, (len(mapped)+page-1)/page)
+	_, _, errno := unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&mapped[0])), uintptr(len(mapped)), uintptr(unsafe.Pointer(&states[0])))
+	err = unix.Munmap(mapped)
+	if errno != 0 {
+		return nil, errno
+	}
+	return states, err
 }
 
 // Evict drops the model at path from the page cache, which needs no privilege.
@@ -54,27 +76,38 @@ func cachedShare(path string, info os.FileInfo) (float64, bool) {
 func Evict(path string) error {
 	files, err := Files(path)
 	for _, file := range files {
-		f, openErr := os.OpenFile(file, os.O_RDONLY|unix.O_NONBLOCK, 0)
-		if openErr != nil {
-			return openErr
-		}
-		err = errors.Join(err, unix.Fdatasync(int(f.Fd())), unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED), f.Close())
+		err = errors.Join(err, evictFile(file))
 	}
 	return err
 }
 
-// diskOf names the block device that holds a file, or the disk of its partition.
+func evictFile(path string) error {
+	// Without O_NONBLOCK, opening a pipe would wait for ever.
+	f, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	// Only pages that have been written out can be dropped.
+	syncErr := unix.Fdatasync(int(f.Fd()))
+	dropErr := unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED)
+	return errors.Join(syncErr, dropErr)
+}
+
+// diskOf names the disk that holds a file. It returns "" for an overlay, a
+// network file system, or memory.
 func diskOf(path string) string {
 	var stat unix.Stat_t
-	if unix.Stat(path, &stat) != nil {
+	if err := unix.Stat(path, &stat); err != nil {
 		return ""
 	}
-	device := uint64(stat.Dev) //nolint:unconvert // it is 32 bits on some architectures
+	device := uint64(stat.Dev) //nolint:unconvert // It has 32 bits on some architectures.
 	dir, err := filepath.EvalSymlinks(fmt.Sprintf("/sys/dev/block/%d:%d", unix.Major(device), unix.Minor(device)))
 	if err != nil {
-		return "" // an overlay, a network file system, or memory
+		return ""
 	}
-	if exists(filepath.Join(dir, "partition")) {
+	// A partition's directory is inside its disk's.
+	if _, err := os.Stat(filepath.Join(dir, "partition")); err == nil {
 		dir = filepath.Dir(dir)
 	}
 	return filepath.Base(dir)
