@@ -68,8 +68,10 @@ chmod +x "$root/init"
 # The tests use this disk for swap, and as a file of weights.
 truncate -s 512M "$work/disk"
 
-timeout 400 qemu-system-x86_64 -accel tcg -m 1024 -smp 2 -nic none -nographic -no-reboot \
+# With -icount the machine's clock goes by instructions, 2 ns for each. So what
+# the tests see does not depend on how fast or how busy the host is.
+timeout 600 qemu-system-x86_64 -accel tcg -icount shift=1 -m 1024 -smp 1 -nic none -nographic -no-reboot \
   -kernel "$kernel" -initrd "$work/initrd" -append 'console=ttyS0 quiet loglevel=1 panic=-1' \
   -drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" -device nvme,drive=disk,serial=scope \
-  < /dev/null | tr -d '\r\033' | tee "$work/log"
+  < /dev/null | sed -u 's/[\r\x1b]//g' | tee "$work/log"
 grep -qx 'the tests exited with 0' "$work/log"

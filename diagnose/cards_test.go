@@ -69,6 +69,7 @@ func TestCardFindings(t *testing.T) {
 		{"vLLM", nearLimit, at7400MiB + `command=["/venv/bin/python3","/venv/bin/vllm","serve"]`, false},
 		{"vLLM as a module", nearLimit, at7400MiB + `command=["python","-m","vllm.entrypoints.openai.api_server"]`, false},
 		{"SGLang", nearLimit, at7400MiB + `command=["python","-m","sglang.launch_server"]`, false},
+		{"vLLM inside a script", nearLimit, at7400MiB + `command=["python","bench.py"] processes=[{"name":"python"},{"name":"VLLM::EngineCor"}]`, false},
 		{"an engine that reports its cache", nearLimit, at7400MiB + `command=["./serve.sh"] T.gauges.kv_cache_usage.peak=0.4`, false},
 
 		{"a card on one lane", "pcie_link_degraded", oneLane, true},

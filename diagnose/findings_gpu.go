@@ -3,6 +3,7 @@ package diagnose
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/scope/scope/internal/format/engines"
 	"github.com/scope/scope/internal/text"
@@ -92,8 +93,15 @@ func (s *Subject) fillsCardsOnPurpose() bool {
 			return slices.Contains(cardFillers, engine.Name)
 		}
 	}
-	// A script or a wrapper hides the engine's name. An engine that reports the
-	// share of its cache in use has taken all of that cache ahead.
+	// A script or a wrapper hides the engine's name, but vLLM and SGLang give it
+	// to their workers, as in "VLLM::EngineCore".
+	for _, p := range s.Run.Processes {
+		name := strings.ToLower(p.Name)
+		if strings.HasPrefix(name, "vllm") || strings.HasPrefix(name, "sglang") {
+			return true
+		}
+	}
+	// An engine that reports the share of its cache in use has taken all of that cache ahead.
 	return s.Run.Total.Gauges[string(engines.KVCacheUsage)] != nil
 }
 

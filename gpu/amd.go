@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/scope/scope/internal/system/sysfs"
 	"github.com/scope/scope/profile"
 )
 
@@ -48,9 +49,9 @@ type amdCard struct {
 func openAMD(root string, firstIndex int) []*amdCard {
 	drm := filepath.Join(root, "sys/class/drm")
 	var cards []*amdCard
-	for _, n := range numbered(drm, "card") {
+	for _, n := range sysfs.Numbered(drm, "card") {
 		name := fmt.Sprint("card", n)
-		if readText(drm, name+"/device/vendor") == amdVendor {
+		if sysfs.Text(drm, name+"/device/vendor") == amdVendor {
 			cards = append(cards, newAMDCard(drm, name, firstIndex+len(cards)))
 		}
 	}
@@ -60,18 +61,18 @@ func openAMD(root string, firstIndex int) []*amdCard {
 func newAMDCard(drm, name string, index int) *amdCard {
 	c := &amdCard{dir: filepath.Join(drm, name, "device")}
 	c.hwmon = filepath.Join(c.dir, "hwmon")
-	if numbers := numbered(c.hwmon, "hwmon"); numbers != nil {
+	if numbers := sysfs.Numbered(c.hwmon, "hwmon"); numbers != nil {
 		c.hwmon = filepath.Join(c.hwmon, fmt.Sprint("hwmon", numbers[0]))
 	}
 
-	serial := readText(c.dir, "unique_id")
+	serial := sysfs.Text(c.dir, "unique_id")
 	c.serial, _ = strconv.ParseUint(serial, 16, 64) // Many cards have none.
 	c.pciAddress = pciAddress(c.dir)
 	c.renderName = renderName(c.dir)
 	c.info = profile.Device{
 		UUID:       "AMD-" + cmp.Or(serial, name),
 		Index:      index,
-		Name:       cmp.Or(readText(c.dir, "product_name"), strings.TrimSpace("AMD "+readText(c.dir, "device"))),
+		Name:       cmp.Or(sysfs.Text(c.dir, "product_name"), strings.TrimSpace("AMD "+sysfs.Text(c.dir, "device"))),
 		Backend:    "amdgpu",
 		Integrated: c.isAPU(),
 		InUse:      drivesDisplay(drm, name) || c.isBusy(),
@@ -85,7 +86,7 @@ func newAMDCard(drm, name string, index int) *amdCard {
 	if total > 0 {
 		c.info.MemoryTotalBytes = ptr(int64(total))
 	}
-	if microwatts, err := readNumber(filepath.Join(c.hwmon, "power1_cap")); err == nil && microwatts > 0 {
+	if microwatts, err := sysfs.Number(filepath.Join(c.hwmon, "power1_cap")); err == nil && microwatts > 0 {
 		c.info.PowerLimitW = ptr(microwatts / 1e6)
 	}
 	c.findSensors()
@@ -94,7 +95,7 @@ func newAMDCard(drm, name string, index int) *amdCard {
 
 // number returns the number in one of the card's files, or 0.
 func (c *amdCard) number(name string) float64 {
-	n, _ := readNumber(filepath.Join(c.dir, name))
+	n, _ := sysfs.Number(filepath.Join(c.dir, name))
 	return n
 }
 
@@ -109,22 +110,22 @@ func (c *amdCard) bothPools() float64 {
 
 // asleep reports whether the card is powered down. Asking its firmware anything
 // would wake it, and keep it awake.
-func (c *amdCard) asleep() bool { return readText(c.dir, "power/runtime_status") == "suspended" }
+func (c *amdCard) asleep() bool { return sysfs.Text(c.dir, "power/runtime_status") == "suspended" }
 
 func (c *amdCard) isBusy() bool { return !c.asleep() && c.number("gpu_busy_percent") > 0 }
 
 // isAPU goes by which files the driver offers, as no file says so outright.
 func (c *amdCard) isAPU() bool {
 	// Only an APU reports the voltage of a northbridge. The MI300A does not.
-	if readText(c.hwmon, "in1_label") == "vddnb" || readText(c.dir, "device") == mi300A {
+	if sysfs.Text(c.hwmon, "in1_label") == "vddnb" || sysfs.Text(c.dir, "device") == mi300A {
 		return true
 	}
-	if !exists(filepath.Join(c.dir, "mem_info_gtt_used")) {
+	if !sysfs.Exists(filepath.Join(c.dir, "mem_info_gtt_used")) {
 		return false
 	}
 	// A card with memory chips of its own reports their size, load and clock.
 	vram := c.number("mem_info_vram_total")
-	hasChips := exists(filepath.Join(c.dir, "mem_busy_percent")) || exists(filepath.Join(c.hwmon, "freq2_input"))
+	hasChips := sysfs.Exists(filepath.Join(c.dir, "mem_busy_percent")) || sysfs.Exists(filepath.Join(c.hwmon, "freq2_input"))
 	return vram == 0 || (vram <= maxUsualCarveOut && !hasChips)
 }
 
@@ -132,7 +133,7 @@ func (c *amdCard) isAPU() bool {
 func drivesDisplay(drm, name string) bool {
 	entries, _ := os.ReadDir(drm)
 	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-		return strings.HasPrefix(e.Name(), name+"-") && readText(drm, e.Name()+"/enabled") == "enabled"
+		return strings.HasPrefix(e.Name(), name+"-") && sysfs.Text(drm, e.Name()+"/enabled") == "enabled"
 	})
 }
 
@@ -149,7 +150,7 @@ func pciAddress(dir string) string {
 // renderName returns the name of the device file through which programs compute
 // on the card, or "".
 func renderName(dir string) string {
-	if minors := numbered(filepath.Join(dir, "drm"), "renderD"); minors != nil {
+	if minors := sysfs.Numbered(filepath.Join(dir, "drm"), "renderD"); minors != nil {
 		return fmt.Sprint("renderD", minors[0])
 	}
 	return ""

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/scope/scope/internal/system/sysfs"
 )
 
 // An agent is what ROCm offers a program as one GPU: a card, or one partition
@@ -28,7 +30,7 @@ var nodeDirs = []string{"sys/class/kfd/kfd/topology/nodes", "sys/devices/virtual
 func readAgents(root string, cards []*amdCard) (agents []*agent, someForbidden bool) {
 	for _, path := range nodeDirs {
 		dir := filepath.Join(root, path)
-		for _, n := range numbered(dir, "") {
+		for _, n := range sysfs.Numbered(dir, "") {
 			node, err := readNode(filepath.Join(dir, strconv.Itoa(n), "properties"))
 			if errors.Is(err, fs.ErrPermission) {
 				someForbidden = true
@@ -78,7 +80,7 @@ func permittedCards(root string, cards []*amdCard) []*amdCard {
 // isHidden reports whether /dev/dri holds cards' device files, but not this one.
 func isHidden(root, renderName string) bool {
 	dir := filepath.Join(root, "dev/dri")
-	return renderName != "" && len(numbered(dir, "renderD")) > 0 && !exists(filepath.Join(dir, renderName))
+	return renderName != "" && len(sysfs.Numbered(dir, "renderD")) > 0 && !sysfs.Exists(filepath.Join(dir, renderName))
 }
 
 // A node holds KFD's properties of one processor, by name.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/system/sysfs"
 )
 
 // A sensor is one of the amdgpu driver's files, which holds one number.
@@ -25,13 +26,13 @@ func (c *amdCard) findSensors() {
 
 	c.gtt = &sensor{what: "system memory", series: series.SystemMemory, path: ofCard("mem_info_gtt_used"), unit: 1}
 	c.vram = &sensor{what: "GPU memory", series: series.Memory, path: ofCard("mem_info_vram_used"), unit: 1}
-	if c.info.Integrated && !exists(c.vram.path) {
+	if c.info.Integrated && !sysfs.Exists(c.vram.path) {
 		c.vram = nil
 	}
 
 	// The instant value is preferred, but a driver may list it and not answer.
 	power := &sensor{what: "power", series: series.Power, path: ofHwmon("power1_input"), unit: 1e-6}
-	if _, err := readNumber(power.path); err != nil && !hasOnly(power.path, ofHwmon("power1_average")) {
+	if _, err := sysfs.Number(power.path); err != nil && !hasOnly(power.path, ofHwmon("power1_average")) {
 		power.series = series.MeanPower
 		power.path = ofHwmon("power1_average")
 	}
@@ -53,7 +54,7 @@ func (c *amdCard) findSensors() {
 }
 
 // hasOnly reports whether the first of two files exists, and the other does not.
-func hasOnly(path, other string) bool { return exists(path) && !exists(other) }
+func hasOnly(path, other string) bool { return sysfs.Exists(path) && !sysfs.Exists(other) }
 
 func (c *amdCard) Read(_ Lane, r *Reading) {
 	r.Notes = append(r.Notes, c.notes...)
@@ -91,7 +92,7 @@ func (c *amdCard) readMemory(r *Reading) {
 // read returns a sensor's value. At its first failure it adds a note, which
 // names neither the card nor the path, so that like cards make one note.
 func (c *amdCard) read(r *Reading, s *sensor) (float64, bool) {
-	v, err := readNumber(s.path)
+	v, err := sysfs.Number(s.path)
 	if err == nil {
 		return v * s.unit, true
 	}

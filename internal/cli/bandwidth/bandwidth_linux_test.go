@@ -33,33 +33,48 @@ func compile(t testing.TB, source, name string, flags ...string) string {
 	return path
 }
 
+// copyWith measures copies in a child process that has the stand-in driver. It
+// returns the report, and what the driver and any error said.
+func copyWith(t *testing.T, library string, cards int, size int64) (Report, string) {
+	t.Helper()
+	o := DeviceOptions{Payloads: []Payload{{Bytes: size}}, Modes: Modes, Cards: cards, Streams: 3, Repeats: 1, Required: true}
+	var said strings.Builder
+	cmd := testenv.Child(t, "copies", string(testenv.Must(json.Marshal(o))))
+	cmd.Env = append(cmd.Env, "LD_LIBRARY_PATH="+filepath.Dir(library))
+	cmd.Stderr = &said
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, &said)
+	}
+	var r Report
+	testenv.Check(json.Unmarshal(out, &r))
+	return r, said.String()
+}
+
 func TestCopiesAgainstAFakeDriver(t *testing.T) {
 	library := compile(t, "libcuda.c", "libcuda.so.1", "-shared", "-fPIC")
-	run := func(cards int, size int64) (r Report, said string) {
-		o := DeviceOptions{Payloads: []Payload{{Bytes: size}}, Modes: Modes, Cards: cards, Streams: 3, Repeats: 1, Required: true}
-		cmd := testenv.Child(t, "copies", string(testenv.Must(json.Marshal(o))))
-		var stderr strings.Builder
-		cmd.Env, cmd.Stderr = append(cmd.Env, "LD_LIBRARY_PATH="+filepath.Dir(library)), &stderr
-		if out, err := cmd.Output(); err != nil || json.Unmarshal(out, &r) != nil {
-			t.Fatalf("%v\n%s", err, &stderr)
-		}
-		return r, stderr.String()
-	}
 
 	// Each card moves its half in two directions and three modes, and once more to warm up.
-	r, said := run(2, 20_000_001)
+	r, said := copyWith(t, library, 2, 20_000_001)
 	if !strings.Contains(said, "card 0 moved 120000000\n") || !strings.Contains(said, "card 1 moved 120000012\n") || len(r.Device) != 6 {
 		t.Errorf("%d results, and the driver said:\n%s", len(r.Device), said)
 	}
 	for _, c := range r.Device {
-		if limit := map[bool]float64{true: 1e9, false: 2e9}[c.Mode == "pageable"]; c.Mean > limit*1.0001 || c.Mean <= 0 || c.StdDev != nil {
+		limit := 2e9
+		if c.Mode == pageable {
+			limit = 1e9
+		}
+		if c.Mean > limit*1.0001 || c.Mean <= 0 || c.StdDev != nil {
 			t.Errorf("%+v: want at most the driver's %v, and no spread from one repeat", c, limit)
 		}
 	}
-	if _, said := run(3, 1); !strings.Contains(said, "3 cards asked for, and CUDA shows 2") {
+
+	_, said = copyWith(t, library, 3, 1)
+	if !strings.Contains(said, "3 cards asked for, and CUDA shows 2") {
 		t.Errorf("with too many cards: %s", said)
 	}
-	if _, said := run(1, 200<<20); !strings.Contains(said, "card 0 moved 0\nallocating 200 MiB on card 0: CUDA error 2 CUDA_ERROR_OUT_OF_MEMORY") {
+	_, said = copyWith(t, library, 1, 200<<20)
+	if !strings.Contains(said, "card 0 moved 0\nallocating 200 MiB on card 0: CUDA error 2 CUDA_ERROR_OUT_OF_MEMORY") {
 		t.Errorf("with too much to copy: %s", said)
 	}
 }
@@ -74,11 +89,14 @@ func TestNodesAndCaches(t *testing.T) {
 	const nodes, cpus = "sys/devices/system/node/", "sys/devices/system/cpu/"
 	files := map[string]string{nodes + "node5/meminfo": "memory alone", nodes + "possible": ""}
 	for cpu := range 1024 {
-		files[fmt.Sprintf("%snode%d/cpu%d", nodes, cpu%2*2, cpu)], files[fmt.Sprintf("%snode3/cpu%d", nodes, cpu)] = "", ""
+		// Nodes 0 and 2 share the processors out, and node 3 has them all.
+		files[fmt.Sprintf("%snode%d/cpu%d", nodes, cpu%2*2, cpu)] = ""
+		files[fmt.Sprintf("%snode3/cpu%d", nodes, cpu)] = ""
 	}
 	for cpu, sharers := range []string{"0-1", "0-1", "2"} {
 		dir := fmt.Sprintf("%scpu%d/cache/index3/", cpus, cpu)
-		files[dir+"size"], files[dir+"shared_cpu_list"] = "32768K\n", sharers
+		files[dir+"size"] = "32768K\n"
+		files[dir+"shared_cpu_list"] = sharers
 	}
 	root := testenv.Tree(t.TempDir(), files)
 	if got := cacheBytes(root); got != 64<<20 {
@@ -103,12 +121,15 @@ func BenchmarkAgainstC(b *testing.B) {
 		b.Run(fmt.Sprint("threads=", threads), func(b *testing.B) {
 			var reads, copies []float64
 			for b.Loop() {
-				cmd, r := exec.Command(stream), NewReport()
+				cmd := exec.Command(stream)
 				cmd.Env = append(os.Environ(), fmt.Sprint("OMP_NUM_THREADS=", threads))
 				var read, copied float64
 				testenv.Must(fmt.Sscan(string(testenv.Must(cmd.Output())), &read, &copied))
+
+				r := NewReport()
 				testenv.Check(r.measureNode(node{}, threads, 1<<30, 5))
-				reads, copies = append(reads, r.Host[0].Mean/read), append(copies, r.Host[1].Mean/copied)
+				reads = append(reads, r.Host[0].Mean/read)
+				copies = append(copies, r.Host[1].Mean/copied)
 			}
 			b.ReportMetric(*figures.Median(reads), "read/C")
 			b.ReportMetric(*figures.Median(copies), "copy/C")

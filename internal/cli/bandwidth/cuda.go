@@ -5,7 +5,8 @@ import (
 	"unsafe"
 )
 
-// cuda is the part of the driver's API that copies need. Each function returns a CUresult.
+// cuda is the part of the driver's API that copies need. Each function returns
+// CUDA's code, which is 0 for success.
 type cuda struct {
 	init        func(flags uint32) int32
 	errorName   func(code int32, name **byte) int32
@@ -29,17 +30,12 @@ type cuda struct {
 	endStream     func(stream uintptr) int32
 }
 
-// check turns the result of a call into an error.
+// check turns the result of a call into an error that says what was being done.
 func (c *cuda) check(what string, code int32) error {
 	if code == 0 {
 		return nil
 	}
-	var name []byte
-	var p *byte
-	if c.errorName(code, &p) == 0 {
-		for ; p != nil && *p != 0; p = (*byte)(unsafe.Add(unsafe.Pointer(p), 1)) {
-			name = append(name, *p)
-		}
-	}
-	return fmt.Errorf("%s: CUDA error %d %s", what, code, name)
+	var name *byte
+	c.errorName(code, &name) // It leaves the name nil for a code that it does not know.
+	return fmt.Errorf("%s: CUDA error %d %s", what, code, goString(name))
 }

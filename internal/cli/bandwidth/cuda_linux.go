@@ -7,25 +7,40 @@ import (
 	"fmt"
 
 	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
 )
 
-// loadCUDA needs the driver, and no toolkit.
+func goString(p *byte) string { return unix.BytePtrToString(p) }
+
+// loadCUDA loads and starts the driver. It needs no CUDA toolkit.
 func loadCUDA() (*cuda, error) {
 	library, err := purego.Dlopen("libcuda.so.1", purego.RTLD_NOW)
 	if err != nil {
 		return nil, errors.New("NVIDIA's driver (libcuda.so.1) cannot be loaded")
 	}
 	c := &cuda{}
-	// The names without _v2 take 32-bit sizes.
-	for name, function := range map[string]any{
-		"cuInit": &c.init, "cuGetErrorName": &c.errorName, "cuDeviceGetCount": &c.deviceCount, "cuDeviceGet": &c.device,
-		"cuDevicePrimaryCtxRetain": &c.retain, "cuDevicePrimaryCtxRelease_v2": &c.release,
-		"cuCtxSetCurrent": &c.setCurrent, "cuCtxSynchronize": &c.synchronize,
-		"cuMemAlloc_v2": &c.alloc, "cuMemFree_v2": &c.free, "cuMemHostAlloc": &c.allocHost, "cuMemFreeHost": &c.freeHost,
-		"cuMemcpyHtoD_v2": &c.toDevice, "cuMemcpyDtoH_v2": &c.toHost,
-		"cuMemcpyHtoDAsync_v2": &c.toDeviceAsync, "cuMemcpyDtoHAsync_v2": &c.toHostAsync,
-		"cuStreamCreate": &c.newStream, "cuStreamDestroy_v2": &c.endStream,
-	} {
+	// The names without _v2 are older functions, which take 32-bit sizes.
+	functions := map[string]any{
+		"cuInit":                       &c.init,
+		"cuGetErrorName":               &c.errorName,
+		"cuDeviceGetCount":             &c.deviceCount,
+		"cuDeviceGet":                  &c.device,
+		"cuDevicePrimaryCtxRetain":     &c.retain,
+		"cuDevicePrimaryCtxRelease_v2": &c.release,
+		"cuCtxSetCurrent":              &c.setCurrent,
+		"cuCtxSynchronize":             &c.synchronize,
+		"cuMemAlloc_v2":                &c.alloc,
+		"cuMemFree_v2":                 &c.free,
+		"cuMemHostAlloc":               &c.allocHost,
+		"cuMemFreeHost":                &c.freeHost,
+		"cuMemcpyHtoD_v2":              &c.toDevice,
+		"cuMemcpyDtoH_v2":              &c.toHost,
+		"cuMemcpyHtoDAsync_v2":         &c.toDeviceAsync,
+		"cuMemcpyDtoHAsync_v2":         &c.toHostAsync,
+		"cuStreamCreate":               &c.newStream,
+		"cuStreamDestroy_v2":           &c.endStream,
+	}
+	for name, function := range functions {
 		address, err := purego.Dlsym(library, name)
 		if err != nil {
 			return nil, fmt.Errorf("the driver has no %s: it is older than CUDA 11", name)

@@ -5,3 +5,5 @@ package bandwidth
 import "errors"
 
 func loadCUDA() (*cuda, error) { return nil, errors.New("copies to a card are measured on Linux only") }
+
+func goString(*byte) string { return "" }

@@ -2,6 +2,8 @@
 
 package bandwidth
 
+// Other systems have no nodes, caches or limits that this package can read.
+
 func allocate(n int) ([]byte, error) { return make([]byte, n), nil }
 func release([]byte)                 {}
 func keepTo([]int) error             { return nil }

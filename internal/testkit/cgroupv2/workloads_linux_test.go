@@ -71,7 +71,17 @@ var workloads = map[string]func(arg string){
 
 func bytesOf(size string) int { return testenv.Must(strconv.Atoi(size)) }
 
-func compute() { testenv.Burn(10 * time.Millisecond) }
+// compute does some milliseconds of arithmetic, which is what qemu emulates fastest.
+func compute() {
+	x := uint64(1)
+	for range 200_000 {
+		x = x*3 + 1
+		x ^= x >> 7
+		x = x*5 + 1
+		x ^= x >> 11
+	}
+	sink = byte(x)
+}
 
 // decode is a phase that does a step for each token.
 func decode(name string, step func()) {
@@ -98,7 +108,7 @@ func creep(size string) {
 	testenv.Touch(bytesOf(size))
 	decode("decode", func() {
 		compute()
-		testenv.Touch(mib / 4)
+		testenv.Touch(mib / 16)
 	})
 }
 
@@ -116,7 +126,7 @@ func walk(memory []byte, visit func(*byte)) {
 
 func write(b *byte) { *b++ }
 
-// lastRead keeps the compiler from leaving a read out.
-var lastRead byte
+// sink keeps the compiler from leaving work out.
+var sink byte
 
-func read(b *byte) { lastRead = *b }
+func read(b *byte) { sink = *b }

@@ -23,17 +23,21 @@ var (
 )
 
 const (
-	words     = 3 + 256 // special tokens and bytes come before the words
 	vocabSize = 1024
-	alignment = 32
+	// firstWord is the first token that is a word. Before it come three special
+	// tokens, and one for each byte.
+	firstWord = 3 + 256
+	// headWidth is the width of one attention head.
+	headWidth = 64
 )
 
 type tensor struct {
 	name string
+	// dims starts with the length of a row.
 	dims []int
 }
 
-func (t tensor) size() int {
+func (t tensor) elements() int {
 	n := 1
 	for _, d := range t.dims {
 		n *= d
@@ -41,48 +45,69 @@ func (t tensor) size() int {
 	return n
 }
 
+func (s Shape) feedForwardWidth() int { return s.Width * 5 / 2 }
+
 func (s Shape) tensors() []tensor {
-	w, ff := s.Width, s.Width*5/2
-	all := []tensor{{"token_embd", []int{w, vocabSize}}, {"output_norm", []int{w}}, {"output", []int{w, vocabSize}}}
+	w := s.Width
+	ff := s.feedForwardWidth()
+	all := []tensor{
+		{"token_embd", []int{w, vocabSize}},
+		{"output_norm", []int{w}},
+		{"output", []int{w, vocabSize}},
+	}
+	layer := []tensor{
+		{"attn_norm", []int{w}},
+		{"attn_q", []int{w, w}},
+		{"attn_k", []int{w, w}},
+		{"attn_v", []int{w, w}},
+		{"attn_output", []int{w, w}},
+		{"ffn_norm", []int{w}},
+		{"ffn_gate", []int{w, ff}},
+		{"ffn_up", []int{w, ff}},
+		{"ffn_down", []int{ff, w}},
+	}
 	for i := range s.Layers {
-		for _, t := range []tensor{
-			{"attn_norm", []int{w}}, {"attn_q", []int{w, w}}, {"attn_k", []int{w, w}}, {"attn_v", []int{w, w}},
-			{"attn_output", []int{w, w}}, {"ffn_norm", []int{w}},
-			{"ffn_gate", []int{w, ff}}, {"ffn_up", []int{w, ff}}, {"ffn_down", []int{ff, w}},
-		} {
+		for _, t := range layer {
 			all = append(all, tensor{fmt.Sprintf("blk.%d.%s", i, t.name), t.dims})
 		}
 	}
 	return all
 }
 
-// Write writes a model with float32 weights to path.
+// Write writes a model with float32 weights to path. It is the same each time.
 func (s Shape) Write(path string) error {
 	f, err := os.Create(path)
 	if err != nil {
 		return err
 	}
+	// The writer keeps its first error for Flush to report.
 	w := bufio.NewWriterSize(f, 1<<20)
-	_, _ = w.Write(s.header()) // Flush reports any error
+	_, _ = w.Write(s.header())
 	random := rand.New(rand.NewPCG(1, 2))
-	var row []byte
 	for _, t := range s.tensors() {
-		for r := range t.size() / t.dims[0] {
-			row = row[:0]
-			for range t.dims[0] {
-				v := (random.Float32() - 0.5) / 10
-				if len(t.dims) == 1 {
-					v = 1
-				} else if t.name == "output" && r < words {
-					v = 0 // so that only words are generated
-				}
-				row = binary.LittleEndian.AppendUint32(row, math.Float32bits(v))
-			}
-			_, _ = w.Write(row)
-		}
+		t.writeWeights(w, random)
 	}
-	// Synced pages can be evicted, which tests of cold files need.
+	// Only pages that have been synced can be evicted, which tests of cold files need.
 	return errors.Join(w.Flush(), f.Sync(), f.Close())
+}
+
+func (t tensor) writeWeights(w *bufio.Writer, random *rand.Rand) {
+	isNorm := len(t.dims) == 1
+	var encoded []byte
+	for row := range t.elements() / t.dims[0] {
+		encoded = encoded[:0]
+		for range t.dims[0] {
+			weight := (random.Float32() - 0.5) / 10
+			switch {
+			case isNorm:
+				weight = 1
+			case t.name == "output" && row < firstWord:
+				weight = 0 // Then only words are generated.
+			}
+			encoded = binary.LittleEndian.AppendUint32(encoded, math.Float32bits(weight))
+		}
+		_, _ = w.Write(encoded)
+	}
 }
 
 func (s Shape) header() []byte {
@@ -91,27 +116,49 @@ func (s Shape) header() []byte {
 	h.Uint32("llama.context_length", 32768)
 	h.Uint32("llama.embedding_length", s.Width)
 	h.Uint32("llama.block_count", s.Layers)
-	h.Uint32("llama.feed_forward_length", s.Width*5/2)
-	h.Uint32("llama.attention.head_count", s.Width/64)
-	h.Uint32("llama.attention.head_count_kv", s.Width/64)
+	h.Uint32("llama.feed_forward_length", s.feedForwardWidth())
+	h.Uint32("llama.attention.head_count", s.Width/headWidth)
+	h.Uint32("llama.attention.head_count_kv", s.Width/headWidth)
 	h.Float32("llama.attention.layer_norm_rms_epsilon", 1e-5)
+
+	tokens, kinds := vocabulary()
 	h.String("tokenizer.ggml.model", "llama")
-	tokens, kinds := []string{"<unk>", "<s>", "</s>"}, []int{2, 3, 3}
-	for b := range 256 {
-		tokens, kinds = append(tokens, fmt.Sprintf("<0x%02X>", b)), append(kinds, 6)
-	}
-	for i := range vocabSize - words {
-		word := ""
-		for n := i + 1; n > 0; n = (n - 1) / 26 {
-			word = string(rune('a'+(n-1)%26)) + word
-		}
-		tokens, kinds = append(tokens, "▁"+word), append(kinds, 1)
-	}
-	tokens[vocabSize-1] = "▁"
 	h.Strings("tokenizer.ggml.tokens", tokens)
 	h.Int32s("tokenizer.ggml.token_type", kinds)
+
+	const float32Type = 0
 	for _, t := range s.tensors() {
-		h.Tensor(t.name+".weight", t.dims, 0, 4*t.size())
+		h.Tensor(t.name+".weight", t.dims, float32Type, 4*t.elements())
 	}
 	return h.Bytes()
+}
+
+// vocabulary returns the tokens, and llama.cpp's number for the kind of each.
+func vocabulary() (tokens []string, kinds []int) {
+	const normal, unknown, control, oneByte = 1, 2, 3, 6
+	// The tokenizer writes a space as this mark.
+	const space = "▁"
+	add := func(token string, kind int) {
+		tokens = append(tokens, token)
+		kinds = append(kinds, kind)
+	}
+	add("<unk>", unknown)
+	add("<s>", control)
+	add("</s>", control)
+	for b := range 256 {
+		add(fmt.Sprintf("<0x%02X>", b), oneByte)
+	}
+	for n := 1; len(tokens) < vocabSize-1; n++ {
+		add(space+word(n), normal)
+	}
+	add(space, normal)
+	return tokens, kinds
+}
+
+// word returns the nth of a, b, ..., z, aa, ab and so on, counting from 1.
+func word(n int) string {
+	if n == 0 {
+		return ""
+	}
+	return word((n-1)/26) + string(rune('a'+(n-1)%26))
 }

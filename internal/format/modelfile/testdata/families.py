@@ -29,7 +29,7 @@ DTYPES = {"bfloat16": "BF16", "float32": "F32", "int64": "I64", "int32": "I32", 
 
 # These families' default configurations lack settings, or have no experts.
 SETTINGS: dict[str, dict[str, Any]] = {
-    "dbrx": {"attn_config": {"rope_theta": 1e4, "clip_qkv": 8.0}, "ffn_config": {"moe_num_experts": 16, "moe_top_k": 4}},
+    "dbrx": {"attn_config": {"rope_theta": 1e4}, "ffn_config": {"moe_num_experts": 16, "moe_top_k": 4}},
     "deepseek_v2": {"num_experts_per_tok": 6},
     "dots1": {"n_routed_experts": 16, "num_experts_per_tok": 2, "n_shared_experts": 1},
     "gemma4_text": {"num_experts": 8, "moe_intermediate_size": 512, "enable_moe_block": True, "top_k_experts": 2},

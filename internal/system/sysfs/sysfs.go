@@ -1,4 +1,6 @@
-package gpu
+// Package sysfs reads the kernel's files under /sys, each of which holds one value.
+// Packages gpu and bandwidth learn from them what hardware a machine has.
+package sysfs
 
 import (
 	"os"
@@ -10,14 +12,17 @@ import (
 	"github.com/scope/scope/internal/text"
 )
 
-// readText returns the contents of a short file, or "" if it cannot be read.
-func readText(dir, name string) string {
+// maxText bounds a value, which may be a name that a device chose.
+const maxText = 128
+
+// Text returns the contents of a short file, or "" if it cannot be read.
+func Text(dir, name string) string {
 	data, _ := os.ReadFile(filepath.Join(dir, name))
 	return text.Clip(strings.TrimSpace(string(data)), maxText)
 }
 
-// readNumber reads a file that holds one whole number.
-func readNumber(path string) (float64, error) {
+// Number reads a file that holds one whole number.
+func Number(path string) (float64, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return 0, err
@@ -26,14 +31,15 @@ func readNumber(path string) (float64, error) {
 	return float64(n), err
 }
 
-func exists(path string) bool {
+// Exists reports whether there is such a file.
+func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
 
-// numbered returns, in order, the numbers of the entries of dir that are named
+// Numbered returns, in order, the numbers of the entries of dir that are named
 // by a prefix and a number. So "card" finds card0, but not the port card0-DP-1.
-func numbered(dir, prefix string) []int {
+func Numbered(dir, prefix string) []int {
 	entries, _ := os.ReadDir(dir) // A missing directory has no entries.
 	var numbers []int
 	for _, e := range entries {
