@@ -38,7 +38,7 @@ add_program() {
   done
 }
 
-if ! [ -s "$kernel" ] || ! command -v qemu-system-x86_64 busybox cpio | wc -l | grep -qx 3; then
+if ! [ -s "$kernel" ] || ! hash qemu-system-x86_64 busybox cpio 2>/dev/null; then
   install_tools
 fi
 
@@ -56,7 +56,7 @@ mount -t devtmpfs dev /dev
 mount -t proc proc /proc
 mount -t sysfs sys /sys
 mount -t cgroup2 cgroup /sys/fs/cgroup
-echo '+cpu +cpuset +memory +io' > /sys/fs/cgroup/cgroup.subtree_control
+echo '+cpu +memory' > /sys/fs/cgroup/cgroup.subtree_control
 uname -sr
 SCOPE_TEST_VM=1 PATH=/bin tests -test.v -test.timeout 5m ${*@Q}
 echo "the tests exited with \$?"
@@ -69,9 +69,10 @@ chmod +x "$root/init"
 truncate -s 512M "$work/disk"
 
 # With -icount the machine's clock goes by instructions, 2 ns for each. So what
-# the tests see does not depend on how fast or how busy the host is.
+# the tests see does not depend on how fast or how busy the host is. Linux does not
+# boot that way with two cores.
 timeout 600 qemu-system-x86_64 -accel tcg -icount shift=1 -m 1024 -smp 1 -nic none -nographic -no-reboot \
   -kernel "$kernel" -initrd "$work/initrd" -append 'console=ttyS0 quiet loglevel=1 panic=-1' \
   -drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" -device nvme,drive=disk,serial=scope \
-  < /dev/null | sed -u 's/[\r\x1b]//g' | tee "$work/log"
+  < /dev/null | sed -u -E 's/\r|\x1bc|\x1b\[[?0-9]*[a-zA-Z]//g' | tee "$work/log"
 grep -qx 'the tests exited with 0' "$work/log"

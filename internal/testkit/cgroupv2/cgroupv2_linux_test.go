@@ -19,8 +19,9 @@ func TestNoLimit(t *testing.T) {
 	testenv.Absent(t, "the quota", run.Host.CPUQuotaCores)
 	testenv.Absent(t, "memory.high", run.Host.MemoryHighBytes)
 	testenv.Absent(t, "throttling", run.Total.CPU.ThrottledS)
-	testenv.Near(t, "the cores", run.Host.CPULimitCores, 2, 0)
+	testenv.Near(t, "the cores", run.Host.CPULimitCores, 1, 0)
 	testenv.Near(t, "kills", run.Total.Memory.OOMKills, 0, 0)
+	wantVerdict(t, run, "decode", "cpu")
 	if run.Host.MemoryLimitSource != "machine" {
 		t.Errorf("the memory limit is the %s's", run.Host.MemoryLimitSource)
 	}
@@ -33,7 +34,7 @@ func wantQuota(t *testing.T, run *profile.Run, g group) {
 	wantVerdict(t, run, "decode", "cpu_quota")
 	// The kernel's count also covers the program's start and its exit.
 	throttled := g.count("cpu.stat", "throttled_usec") / 1e6
-	wantBetween(t, "the time throttled", run.Total.CPU.ThrottledS, 0.3*throttled, throttled)
+	wantBetween(t, "the time throttled", run.Total.CPU.ThrottledS, 0.9*throttled, 1.001*throttled)
 }
 
 func TestCPUQuota(t *testing.T) {
@@ -93,11 +94,8 @@ func TestOOMKillOfTheProgramItself(t *testing.T) {
 	wantFinding(t, run, "oom_killed")
 }
 
-// The cases that evict pages keep to one core. Two emulated cores spend most of
-// their time telling each other about each page.
-
 func TestSwap(t *testing.T) {
-	g := newGroup(t, limits{"memory.max": megabytes(24), "cpuset.cpus": "0"})
+	g := newGroup(t, limits{"memory.max": megabytes(24)})
 	useSwap(t)
 	run := g.profile(t, "walk", megabytes(24))
 	memory := run.Groups["decode"].Memory
@@ -110,8 +108,14 @@ func TestSwap(t *testing.T) {
 }
 
 func TestWeightsThatDoNotFit(t *testing.T) {
-	run := newGroup(t, limits{"memory.max": megabytes(32), "cpuset.cpus": "0"}).profile(t, "weights", megabytes(40))
+	run := newGroup(t, limits{"memory.max": megabytes(32)}).profile(t, "weights", megabytes(40))
 	wantVerdict(t, run, "decode", "memory_thrash")
+}
+
+func TestUnderMemoryHigh(t *testing.T) {
+	run := newGroup(t, limits{"memory.high": megabytes(64)}).profile(t, "compute", megabytes(8))
+	testenv.Near(t, "the times over it", run.Total.Memory.HighEvents, 0, 0)
+	wantVerdict(t, run, "decode", "cpu")
 }
 
 // With nothing to reclaim, the kernel puts the process to sleep at each allocation.
@@ -121,7 +125,7 @@ func TestMemoryHigh(t *testing.T) {
 }
 
 func TestMemoryHighOfAnAncestorWithSwap(t *testing.T) {
-	g := newGroup(t, limits{"memory.high": megabytes(24), "cpuset.cpus": "0"})
+	g := newGroup(t, limits{"memory.high": megabytes(24)})
 	useSwap(t)
 	wantThrottled(t, g.child(nil).profile(t, "walk", megabytes(24)), g)
 }
@@ -131,8 +135,9 @@ func wantThrottled(t *testing.T, run *profile.Run, g group) {
 	t.Helper()
 	testenv.Near(t, "memory.high", run.Host.MemoryHighBytes, 24*mib, 0)
 	events := g.count("memory.events", "high")
-	wantBetween(t, "the times over it", run.Total.Memory.HighEvents, 0.3*events, events)
+	wantBetween(t, "the times over it", run.Total.Memory.HighEvents, 0.8*events, events)
 	wantVerdict(t, run, "decode", "memory_throttled")
+	t.Log(run.Diagnosis.Verdicts["decode"].Detail)
 }
 
 // The new cgroup has a past, which must not be booked to the run.
@@ -153,14 +158,10 @@ func TestMoveBetweenCgroups(t *testing.T) {
 	}
 	after := run.Groups["after"]
 	throttled := to.count("cpu.stat", "throttled_usec")/1e6 - throttledBefore
-	wantBetween(t, "the time throttled after it", after.CPU.ThrottledS, 0.3*throttled, throttled)
+	// The kernel's count also covers the wait between the two phases, in which nothing runs.
+	wantBetween(t, "the time throttled after it", after.CPU.ThrottledS, 0.8*throttled, 1.001*throttled)
 	// The old cgroup is empty by then, and has no pressure.
 	wantBetween(t, "pressure for CPU after it", after.Pressure.CPUShare, 0.1, 1)
-}
-
-func TestCpuset(t *testing.T) {
-	run := newGroup(t, limits{"cpuset.cpus": "1"}).profile(t, "compute", megabytes(1))
-	testenv.Near(t, "the cores", run.Host.CPULimitCores, 1, 0)
 }
 
 func TestHugePages(t *testing.T) {

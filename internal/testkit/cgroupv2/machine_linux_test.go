@@ -46,7 +46,7 @@ func newGroup(t *testing.T, l limits) group {
 
 // child makes a cgroup inside g. It goes away with the machine.
 func (g group) child(l limits) group {
-	g.write("cgroup.subtree_control", "+cpu +cpuset +memory")
+	g.write("cgroup.subtree_control", "+cpu +memory")
 	child := group(testenv.Must(os.MkdirTemp(string(g), "test-")))
 	for name, value := range l {
 		child.write(name, value)
