@@ -40,8 +40,7 @@ type Filter struct {
 // read from the run's recording afterwards.
 func Apply(run *profile.Run) *Filter {
 	f := &Filter{key: rand.Text(), renamed: map[string]string{}, taken: map[string]bool{}}
-	f.known = strings.NewReplacer(f.knownPairs(run)...)
-	f.hosts = anyWord(hostsOf(run))
+	f.learn(run)
 
 	if len(run.Command) > 0 {
 		program := run.Command[0]
@@ -56,6 +55,18 @@ func Apply(run *profile.Run) *Filter {
 	}
 	f.walk(reflect.ValueOf(run).Elem())
 	return f
+}
+
+// learn finds what the run itself shows to be private.
+func (f *Filter) learn(run *profile.Run) {
+	found := map[string]bool{}
+	collectErrors(reflect.ValueOf(run), found)
+	messages := longestFirst(found)
+	f.hosts = anyWord(hostsOf(run, messages))
+	pairs := f.knownPairs(run)
+	f.known = strings.NewReplacer(pairs...)
+	// The errors are cut with what is known so far, and then become known themselves.
+	f.known = strings.NewReplacer(append(f.errorPairs(run, messages), pairs...)...)
 }
 
 // knownPairs lists private strings, each followed by its replacement.
@@ -74,7 +85,7 @@ func (f *Filter) knownPairs(run *profile.Run) (pairs []string) {
 
 // hostsOf lists the machines that a run names. A name that is plainly a host's in
 // one place can then be found in another, where nothing marks it as one.
-func hostsOf(run *profile.Run) (hosts []string) {
+func hostsOf(run *profile.Run, errorMessages []string) (hosts []string) {
 	own := []string{run.Host.Hostname}
 	for _, rank := range run.Ranks {
 		own = append(own, rank.Hostname)
@@ -89,9 +100,8 @@ func hostsOf(run *profile.Run) (hosts []string) {
 	for backend := range run.Attrs["backend"] {
 		hosts = append(hosts, hostsInAddresses(backend)...)
 	}
-	hosts = append(hosts, hostsInError(run.Error)...)
-	for _, request := range run.Slowest {
-		hosts = append(hosts, hostsInError(request.Error)...)
+	for _, message := range errorMessages {
+		hosts = append(hosts, hostsInError(message)...)
 	}
 	return hosts
 }

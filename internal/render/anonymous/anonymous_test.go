@@ -47,6 +47,7 @@ func TestHostsInErrors(t *testing.T) {
 		{"Could not resolve host: zeus", "Could not resolve host: …"},
 		{"failed to connect to zeus port 80", "failed to connect to … port 80"},
 		{"gpu-node-7 closed the stream", "… closed the stream"},
+		{"gpu.corp.acme.se refused", "… refused"},
 		{"NCCL error on dgx03", "NCCL error on …"},
 		{"no route to llm.acme.se.", "no route to …."},
 		{"dial tcp zeus:80: zeus is down", "dial tcp …: … is down"},
@@ -100,6 +101,19 @@ func TestRequestsKeepTheirTiesButNotTheirNames(t *testing.T) {
 	f.Request(&served)
 	if served != run.Slowest[0] || run.Slowest[1].ParentID != served.ID {
 		t.Errorf("read by itself the request is %+v, and within the run %+v", served, run.Slowest)
+	}
+}
+
+func TestFirstErrorIsCutWhereverItIsQuoted(t *testing.T) {
+	const message, want = "acme could not connect to zeus", "… could not connect to …"
+	run := &profile.Run{
+		Throughput: &profile.Throughput{FirstError: message},
+		Attrs:      map[string]map[string]*profile.Throughput{"tenant": {"acme": {}}},
+	}
+	run.Diagnosis.Findings = []profile.Finding{{Summary: "the first: " + message}}
+	Apply(run)
+	if got := run.Diagnosis.Findings[0].Summary; run.Throughput.FirstError != want || got != "the first: "+want {
+		t.Errorf("got %q and %q", run.Throughput.FirstError, got)
 	}
 }
 

@@ -13,7 +13,7 @@ const (
 	hostName = `[a-zA-Z][\w.-]*`
 	// domain needs a common last part, or it would match files and functions too.
 	domain = `\b(?:[a-zA-Z0-9][\w-]*\.)+(?:com|net|org|edu|gov|io|ai|dev|app|cloud|cn|de|uk|fr|jp|eu|us|` +
-		`internal|local|localdomain|lan|corp|intra|svc|cluster|example|invalid)\b(?::\d+)?`
+		`internal|local|localdomain|lan|corp|intra|svc|cluster|example|invalid)\b(?:\.[\w-]+)*(?::\d+)?`
 	restOfPath = `[^\s"'\x60,;:)>\]]`
 )
 

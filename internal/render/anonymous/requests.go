@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/scope/scope/profile"
 )
@@ -20,32 +19,11 @@ func (f *Filter) Request(r *profile.Request) {
 	if f == nil {
 		return
 	}
-	r.Error = f.errorOf(r)
+	r.Error = f.errorText(r.Error, privateValues(r))
 	r.ID = f.id(r.ID)
 	r.ParentID = f.id(r.ParentID)
 	r.Label = f.Name(r.Label)
 	r.Attrs = f.attrs(r.Attrs)
-}
-
-// errorOf also cuts out the request's own ID and attributes, which errors often quote.
-func (f *Filter) errorOf(r *profile.Request) string {
-	if r.Error == "" {
-		return ""
-	}
-	hosts := anyWord(hostsInError(r.Error))
-	message := cutWords(hosts, f.text(r.Error))
-	private := []string{r.ID, r.ParentID}
-	for key, value := range r.Attrs.All() {
-		if !isPublicAttr(key) {
-			private = append(private, value)
-		}
-	}
-	for _, value := range private {
-		if isDistinctive(value) {
-			message = strings.ReplaceAll(message, value, gone)
-		}
-	}
-	return message
 }
 
 // isDistinctive reports whether a value is long enough to be looked for within a text.
