@@ -13,7 +13,10 @@ import (
 const (
 	maxKept       = 8192
 	maxKeptFailed = 4096
-	// floodSample is the size of the sample once more than maxKept have ended.
+	// maxKeptInFlood takes the place of maxKept after a batch with more than that. Most
+	// of the records would be dropped again, and memory is dearest in a flood.
+	maxKeptInFlood = 2048
+	// floodSample is the size of the sample of a batch that has too many records.
 	floodSample = 1000
 )
 
@@ -26,12 +29,16 @@ var slowestBy = [...]heaviest.Measure{heaviest.Latency, heaviest.TTFT, heaviest.
 type keptRequests struct {
 	failed, others reservoir
 	slowest        [len(slowestBy)][]profile.Request
+	inFlood        bool // the batch before had more than maxKept
 }
 
 func (k *keptRequests) add(r *profile.Request) {
-	if r.Outcome == profile.OutcomeFailed {
+	switch {
+	case r.Outcome == profile.OutcomeFailed:
 		k.failed.add(r, maxKeptFailed)
-	} else {
+	case k.inFlood:
+		k.others.add(r, maxKeptInFlood)
+	default:
 		k.others.add(r, maxKept)
 	}
 	if r.Upstream || r.Outcome == profile.OutcomeWarmup {
@@ -47,9 +54,15 @@ func (k *keptRequests) add(r *profile.Request) {
 // next returns an empty keptRequests for the following batch. It has room for as many
 // as this one had, so that steady traffic does not grow its lists over and over.
 func (k *keptRequests) next() keptRequests {
+	room := len(k.others.sample)
+	inFlood := k.others.seen > maxKept
+	if inFlood {
+		room = maxKeptInFlood
+	}
 	return keptRequests{
-		failed: reservoir{sample: make([]profile.Request, 0, len(k.failed.sample))},
-		others: reservoir{sample: make([]profile.Request, 0, len(k.others.sample))},
+		failed:  reservoir{sample: make([]profile.Request, 0, len(k.failed.sample))},
+		others:  reservoir{sample: make([]profile.Request, 0, room)},
+		inFlood: inFlood,
 	}
 }
 

@@ -228,6 +228,8 @@ func isBurst(seen rate, first int64, f *reply.Facts, r *profile.Request) bool {
 		sliver = 20
 		// A time per token above this, in nanoseconds, is an engine's ordinary pace.
 		slowestBurst = 2e6
+		// A wait shorter than this is a scheduler's doing, and hides no work.
+		shortestWait = 1e6
 		// Prefill is at least this many times faster than decoding, for each token.
 		prefillLead = 4
 	)
@@ -236,7 +238,7 @@ func isBurst(seen rate, first int64, f *reply.Facts, r *profile.Request) bool {
 	switch {
 	case seen.took == 0:
 		return true
-	case float64(seen.took) >= waited/sliver:
+	case waited < shortestWait || float64(seen.took) >= waited/sliver:
 		return false
 	case hasDecodeTime(f):
 		return perToken < float64(f.DecodeTime)/float64(f.DecodeTokens)/2

@@ -142,6 +142,7 @@ var rateCases = map[string]struct {
 	"a burst after a long prompt that was cached": {
 		arrivals: repeat(30, 3000, 1, word), facts: reply.Facts{Prompt: 100_000, Cached: 99_000, HasCached: true}, unrated: "burst", output: 30,
 	},
+	"a wait too short to hide anything":      {arrivals: repeat(5, 0.9, 0.001, word), tpot: 0.001, output: 5},
 	"a fast engine":                          {arrivals: repeat(100, 200, 0.5, word), tpot: 0.5, output: 100},
 	"a long prefill and a short answer":      {arrivals: repeat(5, 30000, 8, word), tpot: 8, output: 5},
 	"a long prefill and a very fast answer":  {arrivals: repeat(30, 3000, 1, word), facts: reply.Facts{Prompt: 100_000}, tpot: 1, output: 30},

@@ -91,6 +91,19 @@ func TestEveryRequestIsListedShortOfAFlood(t *testing.T) {
 	}
 }
 
+func TestEveryRequestIsListedAgainOnceAFloodIsOver(t *testing.T) {
+	var kept keptRequests
+	for _, c := range []struct{ ended, listed int }{{maxKept + 1, floodSample}, {maxKeptInFlood, maxKeptInFlood}, {maxKept, maxKept}} {
+		for range c.ended {
+			kept.add(&profile.Request{})
+		}
+		if listed, unlisted := kept.list(); len(listed) != c.listed || unlisted != int64(c.ended-c.listed) {
+			t.Errorf("of %d requests, %d are listed and %d are not; want %d listed", c.ended, len(listed), unlisted, c.listed)
+		}
+		kept = kept.next()
+	}
+}
+
 func TestFloodKeepsTheFailedTheSlowestAndAUniformSample(t *testing.T) {
 	const n = 50_000
 	run, listed := onRig(t, func(g *rig) {
