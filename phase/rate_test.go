@@ -130,6 +130,9 @@ var rateCases = map[string]struct {
 	"two choices": {
 		arrivals: join(repeat(5, 300, 100, word), repeat(5, 301, 100, otherWord)), facts: reply.Facts{Output: 10}, tpot: 100, output: 10,
 	},
+	"two choices, and the count of one": {
+		arrivals: join(repeat(12, 300, 100, word), repeat(12, 301, 100, otherWord)), facts: reply.Facts{Output: 12}, tpot: 100, output: 24,
+	},
 	"two choices of different lengths": {
 		arrivals: join(repeat(5, 300, 100, otherWord), repeat(20, 350, 100, word)), facts: reply.Facts{Output: 25}, tpot: 100, output: 25,
 	},

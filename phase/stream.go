@@ -139,7 +139,7 @@ func (s *stream) beyondReasoning() amount {
 func (s *stream) output(f *reply.Facts) (tokens, reasoning int64) {
 	byEngine, said := int64(f.Output), int64(f.Reasoning)
 	switch {
-	case byEngine == 0:
+	case byEngine == 0 || s.countsOneChoice(f):
 		return s.total.tokens + max(said-s.reasoning, 0), max(said, s.reasoning)
 	case said > byEngine:
 		// A part cannot be larger than the whole, so the engine counted it apart.
@@ -155,6 +155,13 @@ func (s *stream) output(f *reply.Facts) (tokens, reasoning int64) {
 		return byEngine, min(s.reasoning, byEngine)
 	}
 	return byEngine, 0
+}
+
+// countsOneChoice reports whether the engine's count is too small to cover all of
+// several choices. Some engines count each apart.
+func (s *stream) countsOneChoice(f *reply.Facts) bool {
+	several := s.followed.all.chunks < s.total.chunks
+	return several && farAbove(s.total.tokens-s.reasoning, int64(f.Output))
 }
 
 // fewTokens can be counted without being seen, such as the one that ends a reply.

@@ -45,7 +45,7 @@ func (t *Timer) count(tally *profile.Tally) {
 // countSource notes who counted the request's output.
 func (t *Timer) countSource(tally *profile.Tally) {
 	switch {
-	case t.facts.Output > 0:
+	case t.facts.Output > 0 && !t.stream.countsOneChoice(&t.facts):
 		tally.ByEngine++
 	case t.stream.total.tokens > 0:
 		tally.ByChunks++
