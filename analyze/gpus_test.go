@@ -222,3 +222,36 @@ func TestCardThatFallsSilent(t *testing.T) {
 		}
 	}
 }
+
+func TestOwnMemoryOfZeroAfterItWasKnown(t *testing.T) {
+	card := cardRun{lasts: time.Second, read: func(s float64) cardValues {
+		return cardValues{series.ProcessMemory: between(s, -1, -0.5, 600, 0)}
+	}}.work(t)
+	testenv.Near(t, "ours, once we have left the card", card.ProcessMemoryPeakBytes, 0, 0)
+}
+
+func TestCardsEnergyCounterMustFitThePhase(t *testing.T) {
+	// The counter's first interval lies half before the phase.
+	card := cardRun{lasts: 1500 * time.Millisecond, read: func(s float64) cardValues {
+		values := cardValues{series.Power: 100}
+		if s == -0.5 || s == 0.5 || s == 1.5 {
+			values[series.GPUEnergy] = 5000 + 110*s
+		}
+		return values
+	}}.work(t)
+	testenv.Near(t, "energy, from the gauge", card.EnergyJ, 150, 1e-6)
+}
+
+func TestCardsAveragedPowerNeedsHalfASecond(t *testing.T) {
+	card := cardRun{lasts: 400 * time.Millisecond, read: func(float64) cardValues {
+		return cardValues{series.MeanPower: 100}
+	}}.work(t)
+	testenv.Absent(t, "the mean", card.PowerMeanW)
+}
+
+func TestCardActivityIsAtMostTheWhole(t *testing.T) {
+	card := cardRun{lasts: time.Second, read: func(s float64) cardValues {
+		return cardValues{series.SMActivity: 1.02e9 * max(s, 0)}
+	}}.work(t)
+	testenv.Near(t, "SM activity", card.SMActivityMean, 1, 0)
+}

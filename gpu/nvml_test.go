@@ -237,7 +237,7 @@ func testChoosing(t *testing.T) {
 	}
 
 	set, err := Open(Options{Choose: []string{"MIG-2", "9", "GPU-"}, Root: t.TempDir()})
-	defer set.Close()
+	t.Cleanup(set.Close) // Open returns the other cards even when it fails.
 	if said := fmt.Sprint(err); !strings.Contains(said, `"9,GPU-"`) || !strings.Contains(said, "1 (Fake, model 0, GPU-1aaa-0)") {
 		t.Errorf("the error is %q, want the missing cards and those that exist", said)
 	}

@@ -15,7 +15,7 @@ var familiesDir = flag.String("families", "", "a folder that testdata/families.p
 
 // someFamilies have one of each way of naming experts, towers and embeddings.
 var someFamilies = []string{
-	"gpt_oss", "ernie4_5_moe", "granitemoe", "aria_text", "mamba", "gemma4_text", "qwen2_audio", "whisper",
+	"gpt_oss", "ernie4_5_moe", "granitemoe", "hunyuan_v1_moe", "mamba", "gemma4_text", "qwen2_audio", "whisper",
 }
 
 // untypical are the families whose step in Transformers reads other weights
