@@ -80,15 +80,13 @@ func (s *Subject) ownerOf(c card) owner {
 	// A model may have been loaded before the run began. Then only the user's
 	// naming of the card ties it to us.
 	switch {
-	case hasList && (c.device.InUse || !c.device.Chosen):
+	case c.device.Chosen && s.highestUtilization(c) > hardAtWork:
+		return ours // A list that shows nobody on so busy a card is not to be trusted.
+	case hasList:
 		return notOurs
-	case !c.device.Chosen:
+	case !c.device.Chosen || c.device.InUse:
 		return inDoubt
-	case s.highestUtilization(c) > hardAtWork:
-		return ours
-	case c.device.InUse:
-		return inDoubt
-	case !hasList && num(c.wholeRun.UtilizationMean) >= 0.01:
+	case num(c.wholeRun.UtilizationMean) >= 0.01:
 		return ours // It was idle until the run began.
 	}
 	return notOurs

@@ -27,7 +27,7 @@ func TestWhoseCardItIs(t *testing.T) {
 		{"a named desktop, with no list", inUse + named, cpuLoop},
 		{"a browser that takes 300 MB", inUse + `T.gpus.0.memory_rise_bytes=300000000`, cpuLoop},
 		{"a game that takes 4 GB", emptyList + busy + `T.gpus.0.graphics_processes_peak=2 T.gpus.0.memory_rise_bytes=4000000000`, cpuLoop},
-		{"a video on a named card, with a list", emptyList + inUse + named + busy, cpuLoop},
+		{"a video on a named card, with a list", emptyList + inUse + named + busy + `T.gpus.0.graphics_processes_peak=1`, cpuLoop},
 		{"a video on a named card, with no list", inUse + named + `G.gpus.0.utilization_mean=0.4`, "unknown"},
 		{"an engine that opened the desktop's card", listed + inUse + `T.gpus.0.process_memory_peak_bytes=200000000`, cpuLoop},
 		{"a busy card, with no evidence", busy, "unknown"},
@@ -38,6 +38,7 @@ func TestWhoseCardItIs(t *testing.T) {
 		{"listed with no size", listed, waits},
 		{"listed with no size, beside another", listed + busy + `T.gpus.0.other_processes_peak=1`, "gpu"},
 		{"a named card that was idle at the start", named, waits},
+		{"a named, busy card that lists nobody", emptyList + inUse + named + busy, "gpu"},
 		{"a named server that was busy already", inUse + named + busy, "gpu"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
