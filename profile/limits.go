@@ -27,9 +27,17 @@ func decode(line []byte) (Record, error) {
 	if err := guard.CheckJSON(line); err != nil {
 		return Record{}, err
 	}
-	var rec Record
-	if err := json.Unmarshal(line, &rec); err != nil {
+	var stored storedRecord
+	if err := json.Unmarshal(line, &stored); err != nil {
 		return Record{}, err
+	}
+	rec := stored.Record
+	if stored.Listed != nil {
+		batch, err := stored.Listed.batch()
+		if err != nil {
+			return Record{}, err
+		}
+		rec = Record{Batch: batch}
 	}
 	return rec, rec.checkSizes(len(line))
 }

@@ -28,7 +28,11 @@ func (w *Writer) Write(r Record) error {
 		w.lines = r.Tick.appendLine(w.lines)
 		return nil
 	}
-	line, err := json.Marshal(r)
+	stored := storedRecord{Record: r}
+	if r.Batch != nil && r.Batch.holdsOnlyRequests() {
+		stored = storedRecord{Listed: columnsOf(r.Batch)}
+	}
+	line, err := json.Marshal(stored)
 	if err != nil {
 		return err
 	}

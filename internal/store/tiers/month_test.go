@@ -37,6 +37,19 @@ type scale struct {
 	hours    int           // how many to check
 }
 
+// BenchmarkListRequests reads 6,000 requests, which is a minute at 100 a second.
+func BenchmarkListRequests(b *testing.B) {
+	dir := b.TempDir()
+	s := startServer(store.OnDisk(dir), 256<<20, 100, 1)
+	s.serve(time.Minute, time.Second)
+	testenv.Check(s.stop())
+	h := testenv.Must(replay.Open(dir))
+	defer h.Close()
+	for b.Loop() {
+		testenv.Must(h.Requests(replay.Range{}, func(profile.Request) bool { return true }))
+	}
+}
+
 func TestALongRun(t *testing.T) {
 	testenv.NoRace(t)
 	size := scale{length: 2 * day, limit: 4 << 20, rate: 1, hz: 1, detailed: 70 * time.Minute, step: 15 * time.Minute, hours: 6}
