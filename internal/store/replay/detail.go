@@ -18,6 +18,7 @@ func (h *History) readSummary(b store.Block) (*analyze.Fold, error) {
 	fold := analyze.New()
 	_ = fold.Add(profile.Record{Header: &h.files.Header}) // only a checkpoint can fail
 	if err := b.Scan(fold.Add); err != nil {
+		h.damagedSummaries = append(h.damagedSummaries, b)
 		return nil, fmt.Errorf("the summary of %s: %w", h.clock.describe(b.Span), err)
 	}
 	return fold, nil
@@ -71,6 +72,8 @@ func (h *History) foldDetail(span store.Span, visit func(profile.Record)) (*cutt
 		}
 		// A file without stamps is known to end where its damage begins.
 		if err != nil && !b.Unstamped {
+			// What follows it cannot be folded either, since it goes on from there.
+			h.damagedDetail = append(h.damagedDetail, store.Span{From: b.From, To: span.To})
 			return nil, err
 		}
 	}

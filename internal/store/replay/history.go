@@ -35,6 +35,10 @@ type History struct {
 	indexed bool
 	detail  []store.Block
 	clock   wallClock
+
+	// What queries have found to be damaged is left out of later plans.
+	damagedSummaries []store.Block
+	damagedDetail    []store.Span
 }
 
 // Live is what an open profile lends to its History.

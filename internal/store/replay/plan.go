@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"slices"
 	"time"
 
 	"github.com/scope/scope/internal/store"
@@ -29,9 +30,10 @@ type piece struct {
 // inside a summary and nothing finer is left, it takes all of that summary: a
 // stretch may cover more than was asked for, but not less.
 type planner struct {
-	files  *store.Snapshot
-	asked  store.Span
-	detail []store.Span // the times whose detail may be used
+	files   *store.Snapshot
+	asked   store.Span
+	detail  []store.Span  // the times whose detail may be used
+	damaged []store.Block // summaries that could not be read
 	// coarsest is the coarsest tier that is taken where a finer one would do.
 	coarsest int
 }
@@ -57,8 +59,9 @@ func (p planner) cover(span store.Span, tier int) (pieces []piece) {
 	}
 	reached := span.From
 	for i, summary := range p.files.Summaries(tier, span) {
-		if i > 0 && summary.From < reached {
-			continue // only a foreign file has summaries that overlap
+		overlaps := i > 0 && summary.From < reached // which only a foreign file does
+		if overlaps || slices.Contains(p.damaged, summary) {
+			continue
 		}
 		pieces = append(pieces, p.cover(store.Span{From: reached, To: summary.From}, tier-1)...)
 		pieces = append(pieces, p.coverWithin(summary, overlap(summary.Span, span), tier)...)

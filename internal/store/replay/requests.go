@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/scope/scope/internal/store"
@@ -43,18 +44,28 @@ func (l *lister) list() error {
 	blocks, complete := l.requestBlocks()
 	for _, gap := range gaps(l.span, complete) {
 		// The blocks are in order, and none lies in a gap.
-		for len(blocks) > 0 && blocks[0].To <= gap.From {
-			if err := l.listBlock(blocks[0]); err != nil {
-				return err
-			}
-			blocks = blocks[1:]
+		n := 0
+		for n < len(blocks) && blocks[n].To <= gap.From {
+			n++
 		}
+		if err := l.listBlocks(blocks[:n]); err != nil {
+			return err
+		}
+		blocks = blocks[n:]
 		if err := l.listSummaries(gap); err != nil {
 			return err
 		}
 	}
-	for _, b := range blocks {
-		if err := l.listBlock(b); err != nil {
+	return l.listBlocks(blocks)
+}
+
+func (l *lister) listBlocks(blocks []store.Block) error {
+	workers := runtime.GOMAXPROCS(0)
+	if l.live != nil {
+		workers = 1 // the other cores are the program's
+	}
+	for b, scan := range readAhead(blocks, workers) {
+		if err := l.listBlock(b, scan); err != nil {
 			return err
 		}
 	}
@@ -86,13 +97,13 @@ func (l *lister) requestBlocks() (blocks []store.Block, complete []store.Span) {
 	return blocks, complete
 }
 
-func (l *lister) listBlock(b store.Block) error {
+func (l *lister) listBlock(b store.Block, scan scanFunc) error {
 	covers := b.Span
-	var ended, listed int64
+	var ended, listed int64 // listed includes those that a batch says it left out
 	if b.Unstamped {
 		covers.To = b.From
 	}
-	err := b.Scan(func(rec profile.Record) error {
+	err := scan(func(rec profile.Record) error {
 		if rec.Tick != nil {
 			covers.To = max(covers.To, rec.Tick.T)
 		}
@@ -101,9 +112,8 @@ func (l *lister) listBlock(b store.Block) error {
 		}
 		if holds(l.span, covers.To) {
 			ended += endedIn(rec.Batch)
-			listed += int64(len(rec.Batch.Listed))
+			listed += int64(len(rec.Batch.Listed)) + rec.Batch.Unlisted
 			l.unlisted += rec.Batch.Unlisted
-			listed += rec.Batch.Unlisted
 		}
 		for i := range rec.Batch.Listed {
 			r := &rec.Batch.Listed[i]

@@ -64,13 +64,7 @@ func holds(span store.Span, t int64) bool { return (t > span.From || span.From =
 
 // part returns the span's part of the batch.
 func (s splitter) part() *profile.Batch {
-	part := s.batch
-	if s.span.From > s.covers.From {
-		_, part = tallies.Split(part, s.span.From)
-	}
-	if s.span.To < s.covers.To {
-		part, _ = tallies.Split(part, s.span.To)
-	}
+	part := tallies.Within(s.batch, func(r *profile.Request) bool { return s.holds(r.End) })
 	part.Requests = s.overTime(part.Requests)
 	part.Phases = s.batch.Phases // the run leaves out those of other times
 	part.Durations = s.durations()

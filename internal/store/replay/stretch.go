@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,7 +43,7 @@ func (h *History) stretch(r Range, visit func(profile.Record)) (*profile.Run, er
 		visit(profile.Record{Header: &h.files.Header})
 		f = h.foldPieces(plan, visit)
 	} else {
-		f = h.foldPieces(plan, nil)
+		f = h.foldAroundDamage(asked)
 	}
 	if f.fold == nil {
 		return nil, errors.Join(fmt.Errorf("%w: nothing is left of %s", ErrEmptyRange, h.clock.describe(asked)), notesAsError(f.notes))
@@ -76,7 +77,31 @@ func notesAsError(notes []string) error {
 
 // runPlan returns the fewest pieces that give the figures of a span.
 func (h *History) runPlan(span store.Span) []piece {
-	return planner{files: h.files, asked: span, detail: store.Continuous(h.detail), coarsest: len(store.Tiers)}.plan()
+	slices.SortFunc(h.damagedDetail, func(a, b store.Span) int { return cmp.Compare(a.From, b.From) })
+	var sound []store.Span
+	for _, kept := range store.Continuous(h.detail) {
+		sound = append(sound, gaps(kept, h.damagedDetail)...)
+	}
+	return planner{files: h.files, asked: span, detail: sound, damaged: h.damagedSummaries, coarsest: len(store.Tiers)}.plan()
+}
+
+// foldAroundDamage folds a span. Most times are kept more than once, so if a piece
+// cannot be read, it plans again without that piece.
+func (h *History) foldAroundDamage(span store.Span) (f *folded) {
+	const maxPlans = 4
+	var notes []string
+	for range maxPlans {
+		plan := h.runPlan(span)
+		f = h.foldPieces(plan, nil)
+		for _, note := range notes {
+			f.note(note)
+		}
+		if len(f.pieces) == len(plan) {
+			break
+		}
+		notes = f.notes
+	}
+	return f
 }
 
 // foldPieces merges the pieces, and passes their records to visit unless it is nil.
