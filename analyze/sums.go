@@ -36,10 +36,10 @@ const (
 type busy struct {
 	// At is the time of the last reading. Wall is the time with any request open
 	// until then, and Open says whether one was open at that moment.
-	At        int64        `json:"at"`
-	Wall      int64        `json:"wall"`
-	Open      bool         `json:"open,omitzero"`
-	Stretches interval.Set `json:"stretches,omitempty"`
+	At        int64             `json:"at"`
+	Wall      int64             `json:"wall"`
+	Open      bool              `json:"open,omitzero"`
+	Stretches []profile.Stretch `json:"stretches,omitempty"`
 }
 
 func (b *busy) add(now int64, values profile.Values) {
@@ -58,8 +58,10 @@ func (b *busy) add(now int64, values profile.Values) {
 		next.To = b.At + next.Covered // the busy part is at the start
 	}
 	if next.Covered > 0 {
-		b.Stretches.Append(next, busySlack)
-		b.Stretches.JoinClosest(maxBusy)
+		set := interval.Set(b.Stretches)
+		set.Append(next, busySlack)
+		set.JoinClosest(maxBusy)
+		b.Stretches = set
 	}
 	b.At = now
 	b.Wall = int64(wall)
