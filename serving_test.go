@@ -21,7 +21,8 @@ func TestLabels(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 1))
 		var wg sync.WaitGroup
 		for i := range 120 {
-			from, length := random.IntN(3800), 2*(1+random.IntN(60))
+			from := random.IntN(3800)
+			length := 2 * (1 + random.IntN(60))
 			for ms := range length {
 				open[i%2][from+ms] = true
 			}
@@ -35,7 +36,10 @@ func TestLabels(t *testing.T) {
 		}
 		wg.Wait()
 		for i := range 100 {
-			request(func(timer *scope.TokenTimer, _ func(int)) { timer.SetLabel(fmt.Sprint("tenant ", i)); timer.Token() })
+			request(func(timer *scope.TokenTimer, _ func(int)) {
+				timer.SetLabel(fmt.Sprint("tenant ", i))
+				timer.Token()
+			})
 		}
 	})
 	for i, marks := range open {
@@ -49,9 +53,17 @@ func TestLabels(t *testing.T) {
 func TestGoodput(t *testing.T) {
 	run := simulate(t, func(*scope.Profile) {
 		request(steady(10, 200))
-		request(func(timer *scope.TokenTimer, at func(int)) { at(150); timer.Token(); at(160); timer.Token() }) // starts late
-		request(steady(4, 240))                                                                                 // goes slowly
-		request(func(timer *scope.TokenTimer, at func(int)) { at(400); timer.Fail(errors.New("no")) })
+		request(func(timer *scope.TokenTimer, at func(int)) {
+			at(150)
+			timer.Token()
+			at(160)
+			timer.Token()
+		}) // starts late
+		request(steady(4, 240)) // goes slowly
+		request(func(timer *scope.TokenTimer, at func(int)) {
+			at(400)
+			timer.Fail(errors.New("no"))
+		})
 	}, scope.WithGoodput(100*time.Millisecond, 50*time.Millisecond))
 	if g := run.Throughput.Goodput; g.Requests != 1 || g.Share != 0.25 || g.RequestsPerS != 1 {
 		t.Errorf("got %+v", g)
@@ -63,7 +75,10 @@ func TestAdapters(t *testing.T) {
 	run := measure(t, func(*scope.Profile) {
 		c := make(chan string, len(words))
 		timer := scope.NewTokenTimer()
-		callback := scope.TimeFunc(timer, func(word string) bool { c <- word; return true })
+		callback := scope.TimeFunc(timer, func(word string) bool {
+			c <- word
+			return true
+		})
 		for _, word := range words {
 			callback(word)
 		}
@@ -75,7 +90,11 @@ func TestAdapters(t *testing.T) {
 		for range scope.TimeSeq(scope.NewTokenTimer(), slices.Values(words)) {
 			break
 		}
-		failing := func(yield func(string, error) bool) { _ = yield("a", nil) && yield("", errors.New("no")) }
+		failing := func(yield func(string, error) bool) {
+			if yield("a", nil) {
+				yield("", errors.New("no"))
+			}
+		}
 		for word, err := range scope.TimeSeq2(scope.NewTokenTimer(), failing) {
 			if (word == "") != (err != nil) {
 				t.Errorf("got %q, %v", word, err)

@@ -17,7 +17,8 @@ import (
 
 // request plays one request; at waits until that many ms after its start.
 func request(play func(timer *scope.TokenTimer, at func(ms int)), opts ...scope.TimerOption) *scope.TokenTimer {
-	start, timer := time.Now(), scope.NewTokenTimer(opts...)
+	start := time.Now()
+	timer := scope.NewTokenTimer(opts...)
 	defer timer.End()
 	play(timer, func(ms int) { time.Sleep(time.Until(start.Add(time.Duration(ms) * time.Millisecond))) })
 	return timer
@@ -66,15 +67,30 @@ func TestKnownAnswers(t *testing.T) {
 			t.Usage(0, 5)
 		}, answer{ms{100}, ms{120}, ms{20, 60}, ms{20}, 5, 50, "engine"}},
 		"one token": {
-			func(t *scope.TokenTimer, at func(int)) { at(2); t.Add(0); at(300); t.Token() },
+			func(t *scope.TokenTimer, at func(int)) {
+				at(2)
+				t.Add(0)
+				at(300)
+				t.Token()
+			},
 			answer{ms{300}, ms{300}, nil, nil, 1, 0, "chunks"},
 		},
 		"a chunk of four": {
-			func(t *scope.TokenTimer, at func(int)) { at(100); t.Token(); at(140); t.Add(4) },
+			func(t *scope.TokenTimer, at func(int)) {
+				at(100)
+				t.Token()
+				at(140)
+				t.Add(4)
+			},
 			answer{ms{100}, ms{100}, ms{40}, ms{10}, 5, 100, "chunks"},
 		},
 		"a large first chunk": {
-			func(t *scope.TokenTimer, at func(int)) { at(100); t.Add(9); at(120); t.Token() },
+			func(t *scope.TokenTimer, at func(int)) {
+				at(100)
+				t.Add(9)
+				at(120)
+				t.Token()
+			},
 			answer{ms{100}, ms{100}, ms{20}, ms{20}, 10, 50, "chunks"},
 		},
 		"late usage is no token": {
@@ -99,8 +115,11 @@ func TestKnownAnswers(t *testing.T) {
 			},
 			answer{ms{100}, ms{100}, ms{1500}, ms{500}, 4, 2, "engine"},
 		},
-		"not streamed": {func(t *scope.TokenTimer, at func(int)) { at(80); t.Usage(3, 8) }, answer{Tokens: 8, Source: "engine"}},
-		"empty":        {func(_ *scope.TokenTimer, at func(int)) { at(50) }, answer{}},
+		"not streamed": {func(t *scope.TokenTimer, at func(int)) {
+			at(80)
+			t.Usage(3, 8)
+		}, answer{Tokens: 8, Source: "engine"}},
+		"empty": {func(_ *scope.TokenTimer, at func(int)) { at(50) }, answer{}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var alone profile.Throughput
@@ -168,7 +187,10 @@ func TestOnlySuccessesEnterTheLatencies(t *testing.T) {
 	run := simulate(t, func(*scope.Profile) {
 		request(steady(5, 5000), scope.Warmup())
 		for _, err := range []error{errors.New("boom, key=abc"), fmt.Errorf("read: %w", context.Canceled)} {
-			request(func(timer *scope.TokenTimer, at func(int)) { steady(2, 900)(timer, at); timer.Fail(err) })
+			request(func(timer *scope.TokenTimer, at func(int)) {
+				steady(2, 900)(timer, at)
+				timer.Fail(err)
+			})
 		}
 		request(steady(4, 200))
 	})

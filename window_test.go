@@ -15,12 +15,17 @@ import (
 )
 
 func TestWindowIsTotalTokensOverTotalTime(t *testing.T) {
+	plan := []struct {
+		took            time.Duration
+		declared, added int
+	}{{5 * time.Second, 999, 0}, {time.Second, 10, 0}, {9 * time.Second, 60, 40}}
 	steps := 0
 	run := simulate(t, func(p *scope.Profile) {
 		for ; p.Measuring(); steps++ {
-			span := scope.Phase("step", scope.Tokens([]int{999, 10, 60}[steps]))
-			time.Sleep([]time.Duration{5, 1, 9}[steps] * time.Second)
-			span.AddTokens(steps / 2 * 40)
+			step := plan[steps]
+			span := scope.Phase("step", scope.Tokens(step.declared))
+			time.Sleep(step.took)
+			span.AddTokens(step.added)
 			span.End()
 		}
 		scope.Phase("step", scope.Tokens(999)).End()
@@ -57,14 +62,18 @@ func TestWindowFailsAndIsNotShortened(t *testing.T) {
 		"after 1 of its 2 steps": func(*scope.Profile) {},
 		"failed: no":             func(*scope.Profile) { timed(time.Second, errors.New("no")) },
 		"cancelled":              func(*scope.Profile) { timed(time.Second, context.Canceled) },
-		"out of memory":          func(p *scope.Profile) { p.Fail(errors.New("out of memory")); timed(time.Second, nil) },
+		"out of memory": func(p *scope.Profile) {
+			p.Fail(errors.New("out of memory"))
+			timed(time.Second, nil)
+		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			dir := t.TempDir()
 			p := scope.Start(dir, scope.WithWindow("", 0, 2), scope.WithGPUs("none"))
 			timed(time.Second, nil)
 			work(p)
-			err, run := p.Stop(), load(t, dir)
+			err := p.Stop()
+			run := load(t, dir)
 			if err == nil || !strings.Contains(err.Error(), why) || p.Measuring() ||
 				run.Status != profile.StatusFailed || run.Window.Status != profile.StatusFailed || run.Window.TokensPerS != nil {
 				t.Errorf("%s: %v\n%v", why, err, run)

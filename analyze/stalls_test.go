@@ -8,10 +8,10 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// sampledAt starts a script whose fast lane reads that many times a second.
-func sampledAt(hz float64) *script {
+// tenHzScript starts a script whose fast lane reads ten times a second.
+func tenHzScript() *script {
 	s := newScript()
-	testenv.Check(s.fold.Add(profile.Record{Header: &profile.Header{FastHz: hz}}))
+	testenv.Check(s.fold.Add(profile.Record{Header: &profile.Header{FastHz: 10}}))
 	return s
 }
 
@@ -33,7 +33,7 @@ func steadyCounters(s *script) *script {
 }
 
 func TestStallGetsWhatWasMeasuredInIt(t *testing.T) {
-	stall := steadyCounters(sampledAt(10)).stallOf(1050, 1450).run().Diagnosis.Stalls[0]
+	stall := steadyCounters(tenHzScript()).stallOf(1050, 1450).run().Diagnosis.Stalls[0]
 	if stall.AtS != 1.05 || stall.GapMS != 400 || stall.UsualMS != 20 {
 		t.Errorf("got %+v", stall)
 	}
@@ -53,13 +53,13 @@ func TestStallGetsWhatWasMeasuredInIt(t *testing.T) {
 }
 
 func TestStallOfUnderTwoTicksHasNoFastReadings(t *testing.T) {
-	d := steadyCounters(sampledAt(10)).stallOf(1000, 1190).run().Diagnosis.Stalls[0].During
+	d := steadyCounters(tenHzScript()).stallOf(1000, 1190).run().Diagnosis.Stalls[0].During
 	testenv.Absent(t, "CPU time", d.CPUMS)
 	testenv.Near(t, "throttling", d.ThrottledMS, 0.6*200, 1e-6)
 }
 
 func TestStallSeesTheSamplerStop(t *testing.T) {
-	s := sampledAt(10)
+	s := tenHzScript()
 	// The tick after 200 ms is under a period late, and the one after 390 ms is 510 ms late.
 	for _, ms := range []float64{100, 200, 390, 1000, 1100} {
 		s.at(ms).tick(profile.Tick{Paced: true}, nil)
@@ -68,7 +68,7 @@ func TestStallSeesTheSamplerStop(t *testing.T) {
 }
 
 func TestStallSeesAnyCardSlowed(t *testing.T) {
-	s := sampledAt(10)
+	s := tenHzScript()
 	read := func(ms float64, card string, hot, braked float64) {
 		s.at(ms).readFrom(series.GPUPrefix+card, hostValues{series.Overheated: hot, series.Braked: braked})
 	}
@@ -82,7 +82,7 @@ func TestStallSeesAnyCardSlowed(t *testing.T) {
 }
 
 func TestStallKeepsItsReadingsOnceTheyHaveBeenThinned(t *testing.T) {
-	s := sampledAt(10)
+	s := tenHzScript()
 	s.read(hostValues{series.CPU: 0})
 	s.at(500).read(hostValues{series.CPU: 500e6}).stallOf(0, 500)
 	s.at(600).read(hostValues{series.CPU: 500e6, series.Processes: 1})
@@ -114,7 +114,7 @@ func TestStallNamesTheGroupThatIntruded(t *testing.T) {
 		"one too brief to be remembered": {[]openFor{{"a", 1100, 1104}}, "", 0},
 		"one that ended long after":      {[]openFor{{"decode", 1000, 1450}}, "", 0},
 	} {
-		s := sampledAt(10)
+		s := tenHzScript()
 		for _, p := range c.phases {
 			s.at(p.from).begin(p.group).read(nil)
 			if p.to > 0 {
@@ -132,7 +132,7 @@ func TestStallNamesTheGroupThatIntruded(t *testing.T) {
 }
 
 func TestOnlyTheLongestStallsAreListed(t *testing.T) {
-	s := sampledAt(10)
+	s := tenHzScript()
 	for i := range int64(20) {
 		s.stallOf(1000*i, 1000*i+100+i).stallOf(1000*i+1, 1000*i+100)
 	}

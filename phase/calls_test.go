@@ -159,7 +159,10 @@ func TestWhatConfirmsATentativeTimer(t *testing.T) {
 		do        func(*Timer, reply.Timer)
 		confirmed bool
 	}{
-		"its names":  {func(t *Timer, _ reply.Timer) { t.SetID("a"); t.SetAttr("a", "b") }, false},
+		"its names": {func(t *Timer, _ reply.Timer) {
+			t.SetID("a")
+			t.SetAttr("a", "b")
+		}, false},
 		"its status": {func(_ *Timer, r reply.Timer) { r.Report(reply.Facts{Status: 200}) }, false},
 		"a token":    {func(t *Timer, _ reply.Timer) { t.Token() }, true},
 		"a chunk":    {func(_ *Timer, r reply.Timer) { r.Chunk(word) }, true},

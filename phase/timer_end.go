@@ -35,7 +35,7 @@ func (t *Timer) End(err error) {
 	e := ending{at: t.clock.now(), how: ended}
 	if err != nil {
 		t.confirm()
-		e.describe(err, t.openContext())
+		e.describe(t.openContext(), err)
 	}
 	t.end(e)
 }
@@ -55,7 +55,7 @@ func (t *Timer) openContext() (ctx context.Context) {
 }
 
 // describe sets how a request ended from its error, and from its context if it has one.
-func (e *ending) describe(err error, ctx context.Context) {
+func (e *ending) describe(ctx context.Context, err error) {
 	e.how = failed
 	// The error's own methods can panic, as on a nil pointer. It is still a failure.
 	_ = guard.Call(func() {
