@@ -38,7 +38,7 @@ type Machine struct {
 // Sampler tells how far the sampled figures can be trusted, and their cost.
 type Sampler struct {
 	HzTarget   float64  `json:"hz_target"`             // The fast lane's rate, as asked for.
-	HzSlowedTo *float64 `json:"hz_slowed_to,omitzero"` // The mean rate that it aimed for once it had slowed itself, to stay cheap in a process with thousands of threads or children.
+	HzSlowedTo *float64 `json:"hz_slowed_to,omitzero"` // The mean rate that it aimed for once it had slowed itself, to stay cheap in a process with 500 threads or more.
 	HzAchieved *float64 `json:"hz_achieved,omitzero"`  // Its rate as measured.
 	MaxGapMS   *float64 `json:"max_gap_ms,omitzero"`   // The longest time between two of its ticks.
 	CPUS       *float64 `json:"cpu_s,omitzero"`        // CPU time spent reading and recording, without the scheduler's cost of waking.

@@ -16,7 +16,7 @@ const (
 
 const (
 	// A lane can save up its share for this long, to spend on a burst of edges.
-	savingTime        = 10 * time.Second
+	savingTime        = 5 * time.Second
 	crowdedSavingTime = 2 * time.Second
 	// longestRest bounds the price of one read, which may have been slow by chance.
 	longestRest = time.Minute
@@ -50,6 +50,28 @@ func (b *budget) spend(start time.Time, cost time.Duration, crowded bool) (rest 
 	}
 	b.paidUntil = b.paidUntil.Add(min(time.Duration(float64(cost)/share), longestRest))
 	return max(b.paidUntil.Sub(start), 0)
+}
+
+// slowdown returns by how many times the fast lane is slowed, in a tree with that
+// many threads. Its reads cost no more there. But waking a thread does, and the
+// other lanes are using all of their shares.
+func slowdown(threads int64) int64 {
+	switch {
+	case threads >= 8000:
+		return 5
+	case threads >= 2000:
+		return 3
+	case threads >= 500:
+		return 2
+	default:
+		return 1
+	}
+}
+
+// fastPeriod returns the time between two ticks that the fast lane should keep now.
+func (s *Sampler) fastPeriod() time.Duration {
+	slowed := period(s.cfg.FastHz) * time.Duration(slowdown(s.threads.Load()))
+	return max(period(s.cfg.FastHz), min(slowed, period(s.cfg.SlowHz)))
 }
 
 // shareAtRate scales a share to the slow rate that was asked for.

@@ -111,9 +111,9 @@ func (s *Sampler) readLane(l *lane) {
 }
 
 // wakeLanes wakes those that are due at now, or with hurry all that can be hurried.
-func (s *Sampler) wakeLanes(now time.Duration, hurry bool) {
+func (s *Sampler) wakeLanes(now, tickPeriod time.Duration, hurry bool) {
 	// Ticks jitter, so a lane that is due within half a tick is woken by this one.
-	early := period(s.cfg.FastHz) / 2
+	early := tickPeriod / 2
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, l := range s.lanes {

@@ -43,7 +43,9 @@ const (
 type pacer struct {
 	s     *Sampler
 	start time.Time
-	every time.Duration
+	// every is the time between two ticks. hasSlowed says that it has been longer than was asked for.
+	every     time.Duration
+	hasSlowed bool
 	// read is readTick, bound once so that a tick allocates nothing.
 	read func(profile.Values) profile.Values
 
@@ -59,15 +61,8 @@ type pacer struct {
 func (s *Sampler) pace() {
 	p := &pacer{s: s, start: time.Now(), every: period(s.cfg.FastHz)}
 	p.read = p.readTick
-	if s.cfg.Outside {
-		// Only scope's own code runs in this process, and that is never busy for long.
-		began := paceByKernel(p.every, s.stop, func() bool {
-			p.run()
-			return true
-		})
-		if began {
-			return
-		}
+	if s.cfg.Outside && p.byKernelAlone() {
+		return
 	}
 	calm := firstCalm
 	if isFakeClock(p.start) {
@@ -87,6 +82,22 @@ func (s *Sampler) pace() {
 	}
 }
 
+// byKernelAlone ticks until Stop, and reports false if it cannot. It is for
+// scope's own process, where Go code is never busy for long.
+func (p *pacer) byKernelAlone() bool {
+	for !guard.Closed(p.s.stop) {
+		every := p.every
+		began := paceByKernel(every, p.s.stop, func() bool {
+			p.run()
+			return p.every == every
+		})
+		if !began {
+			return false
+		}
+	}
+	return true
+}
+
 // isFakeClock reports whether now comes from testing/synctest, whose clock the
 // kernel's timer does not follow. Only its times have no monotonic reading.
 func isFakeClock(now time.Time) bool {
@@ -102,7 +113,11 @@ func (p *pacer) byTicker(calm time.Duration) bool {
 		select {
 		case <-p.s.stop:
 		case <-ticker.C:
+			every := p.every
 			late := p.run()
+			if p.every != every {
+				ticker.Reset(p.every)
+			}
 			if late > lateByGo {
 				punctualSince = p.now
 			}
@@ -114,20 +129,22 @@ func (p *pacer) byTicker(calm time.Duration) bool {
 	return false
 }
 
-// byKernel ticks until it falls behind. It reports false if it cannot begin.
+// byKernel ticks until it falls behind or its rate changes. It reports false if it cannot begin.
 //
 // A saturated runtime can leave a descriptor's reader waiting for seconds. So the
 // reader is another goroutine, which this one watches with a slow Go timer.
 func (p *pacer) byKernel() (began bool) {
 	var mu sync.Mutex // guards p and givenUp
 	var givenUp bool
+	every := p.every
 	tick := func() (goOn bool) {
 		mu.Lock()
 		defer mu.Unlock()
 		if givenUp {
 			return false
 		}
-		return p.run() < lateByKernel
+		late := p.run()
+		return late < lateByKernel && p.every == every
 	}
 	giveUpIfLate := func() bool {
 		mu.Lock()
@@ -137,8 +154,8 @@ func (p *pacer) byKernel() (began bool) {
 	}
 
 	var readerBegan bool
-	done := guard.Go(fastLaneName, p.s.note, func() { readerBegan = paceByKernel(p.every, p.s.stop, tick) })
-	for !guard.Wait(max(watchEvery, p.every), done) {
+	done := guard.Go(fastLaneName, p.s.note, func() { readerBegan = paceByKernel(every, p.s.stop, tick) })
+	for !guard.Wait(max(watchEvery, every), done) {
 		if giveUpIfLate() {
 			return true
 		}
@@ -148,21 +165,23 @@ func (p *pacer) byKernel() (began bool) {
 
 // run ticks, and returns by how much the time since the last tick was over a period.
 func (p *pacer) run() (late time.Duration) {
-	last := p.now
+	due := p.now + p.every
 	p.s.meter.Run(p.tick)
-	return p.now - last - p.every
+	return p.now - due
 }
 
 func (p *pacer) tick() {
 	p.now = time.Since(p.start)
+	p.adjustRate()
 	edged := p.s.sink.Tick(p.read)
 	asked := p.s.soon.Swap(false)
 
 	hurry := (edged || asked) && p.hurriedUntil-p.now < hurryBurst*hurrySpacing
 	if hurry {
-		p.hurriedUntil = max(p.hurriedUntil, p.now) + hurrySpacing
+		// A lane that has slowed itself also hurries the others less often.
+		p.hurriedUntil = max(p.hurriedUntil, p.now) + hurrySpacing*(p.every/period(p.s.cfg.FastHz))
 	}
-	p.s.wakeLanes(p.now, hurry)
+	p.s.wakeLanes(p.now, p.every, hurry)
 
 	// A process that climbs toward an OOM kill must get its peak to the disk in time.
 	grew := p.rss > p.flushedRSS*1.02+4<<20
@@ -174,6 +193,16 @@ func (p *pacer) tick() {
 	}
 }
 
+// adjustRate sets the time until the next tick.
+func (p *pacer) adjustRate() {
+	every := p.s.fastPeriod()
+	if every > p.every {
+		p.hasSlowed = true
+		p.s.note("the process tree had hundreds of threads or more, so the sampler slowed itself to stay under 2% of a core; see sampler.hz_slowed_to")
+	}
+	p.every = every
+}
+
 func (p *pacer) readTick(dst profile.Values) profile.Values {
 	when := plainTick
 	if p.now >= p.peakDue {
@@ -183,5 +212,8 @@ func (p *pacer) readTick(dst profile.Values) profile.Values {
 	first := len(dst)
 	dst = p.s.readFast(dst, when)
 	p.rss, _ = dst[first:].Get(series.RSS)
+	if p.hasSlowed {
+		dst = append(dst, profile.Value{Name: series.TickRate, V: 1 / p.every.Seconds()})
+	}
 	return dst
 }

@@ -86,6 +86,7 @@ type Sampler struct {
 	pids        atomic.Pointer[[]int] // the tree, at its last walk
 	crowded     atomic.Bool           // the process is crowded
 	treeCrowded atomic.Bool           // the tree as a whole has too many threads to read each
+	threads     atomic.Int64          // of the tree, at its last walk
 	opening     atomic.Bool           // the GPUs are not open yet
 	gpuErr      atomic.Pointer[error]
 

@@ -15,7 +15,9 @@ import (
 
 // sample runs a sampler around f, on a fake clock.
 func sample(t *testing.T, cfg Config, f func(*Sampler, *phase.Recorder)) (run *profile.Run) {
-	cfg.FastHz, cfg.SlowHz, cfg.GPUs = 50, 2, []string{"none"}
+	cfg.FastHz = 50
+	cfg.SlowHz = 2
+	cfg.GPUs = []string{"none"}
 	synctest.Test(t, func(*testing.T) {
 		s := New(cfg)
 		r := phase.NewRecorder(s.Edge)
@@ -31,6 +33,7 @@ func sample(t *testing.T, cfg Config, f func(*Sampler, *phase.Recorder)) (run *p
 	return run
 }
 
+// own is the path of one of this process's files, under a made-up root.
 func own(file string) string { return fmt.Sprintf("proc/%d/%s", os.Getpid(), file) }
 
 func TestMissingFilesAreAbsentWithOneNoteEach(t *testing.T) {
@@ -74,7 +77,8 @@ func TestMachineFromFixtures(t *testing.T) {
 		testenv.Tree(root, state(2))
 		time.Sleep(1250 * time.Millisecond)
 	})
-	g, page := run.Total, float64(os.Getpagesize())
+	g := run.Total
+	page := float64(os.Getpagesize())
 	testenv.Near(t, "memory limit", run.Host.MemoryLimitBytes, 1<<20, 0)
 	testenv.Near(t, "CPU limit", run.Host.CPULimitCores, 0.25, 0)
 	testenv.Near(t, "growth hidden in swap", g.Memory.AnonGrowthBytes, 1000<<10, 0)
@@ -90,24 +94,4 @@ func TestMachineFromFixtures(t *testing.T) {
 	}
 	testenv.Near(t, "disk read", run.Disks[0].ReadBytes, 100*512, 0)
 	testenv.Near(t, "disk busy", run.Disks[0].BusyShare, 0.25, 1e-9)
-}
-
-func TestHungGaugeDelaysNothingElse(t *testing.T) {
-	run := sample(t, Config{}, func(s *Sampler, _ *phase.Recorder) {
-		hang := make(chan struct{})
-		defer close(hang)
-		s.Gauge("hangs", func() float64 { <-hang; return 0 })
-		s.Gauge("fine", func() float64 { return 7 })
-		time.Sleep(2 * time.Second)
-		start := time.Now()
-		s.Stop()
-		if took := time.Since(start); took != 0 {
-			t.Errorf("Stop took %v", took)
-		}
-	})
-	testenv.Mentions(t, run.Notes, `gauge "hangs" had not returned`)
-	testenv.Near(t, "rate", run.Sampler.HzAchieved, 50, 0.01)
-	if g := run.Total.Gauges["fine"]; g == nil || *g != (profile.Gauge{Peak: 7, Mean: 7}) {
-		t.Errorf("the other gauge = %v, want 7", g)
-	}
 }

@@ -211,6 +211,7 @@ func (r *slowReader) share(entries []*entry) {
 	s.process.children.follow(children, most)
 	hasStrays := slices.ContainsFunc(children, func(e *entry) bool { return e.member.IsStray() })
 	s.process.children.setStrays(hasStrays, r.tree.Strays)
+	s.threads.Store(r.tree.Threads)
 	s.treeCrowded.Store(r.tree.Crowded)
 	if r.tree.Unsettled {
 		s.soon.Store(true)

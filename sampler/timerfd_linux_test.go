@@ -7,9 +7,11 @@ import (
 
 func TestPaceByKernelEnds(t *testing.T) {
 	for _, byStop := range []bool{false, true} {
-		stop, ticks := make(chan struct{}), 0
+		stop := make(chan struct{})
+		ticks := 0
 		began := paceByKernel(time.Millisecond, stop, func() bool {
-			if ticks++; ticks == 3 && byStop {
+			ticks++
+			if ticks == 3 && byStop {
 				close(stop)
 			}
 			return ticks < 3 || byStop

@@ -66,3 +66,45 @@ func FuzzParsers(f *testing.F) {
 		}
 	})
 }
+
+func TestCounterIgnoresThePastOfItsSources(t *testing.T) {
+	var c Counter[string]
+	for i, round := range []struct {
+		values map[string]int64
+		want   int64
+	}{
+		{map[string]int64{"a": 1000}, 0},
+		{map[string]int64{"a": 1005, "b": 9000}, 5}, // b joins.
+		{map[string]int64{"b": 9002}, 7},            // a leaves.
+		{nil, 7},                                    // Nothing could be read.
+		{map[string]int64{"a": 5000, "b": 9003}, 8}, // a comes back.
+		{map[string]int64{"a": 1, "b": 9003}, 8},    // a is reset.
+		{map[string]int64{"a": 3, "b": 9003}, 10},
+	} {
+		for source, value := range round.values {
+			c.Add(source, value)
+		}
+		if got, ok := c.Total(); got != round.want || ok != (round.values != nil) {
+			t.Errorf("round %d: got %d, %t; want %d", i, got, ok, round.want)
+		}
+	}
+}
+
+func TestRank(t *testing.T) {
+	for environ, want := range map[string]int{
+		"A=b\x00RANK=0\x00WORLD_SIZE=2\x00":     0,
+		"LOCAL_RANK=1\x00RANK=5\x00":            5,
+		"SLURM_PROCID=1\x00RANK=6\x00":          6,
+		"OMPI_COMM_WORLD_RANK=3":                3,
+		"SLURM_PROCID=0\x00SLURM_NTASKS=4\x00":  0,
+		"SLURM_PROCID=0\x00":                    Absent,
+		"RANK=0\x00WORLD_SIZE=1\x00":            Absent,
+		"RANK=-1\x00":                           Absent,
+		"RANK=captain\x00NOTE=has RANK=2 in it": Absent,
+	} {
+		got, ok := ParseRank([]byte(environ))
+		if ok != (want != Absent) || (ok && got != want) {
+			t.Errorf("%q: got %d, %t; want %d", environ, got, ok, want)
+		}
+	}
+}
