@@ -16,7 +16,7 @@ const (
 
 const (
 	// A lane can save up its share for this long, to spend on a burst of edges.
-	savingTime        = 5 * time.Second
+	savingTime        = 10 * time.Second
 	crowdedSavingTime = 2 * time.Second
 	// longestRest bounds the price of one read, which may have been slow by chance.
 	longestRest = time.Minute
@@ -29,6 +29,8 @@ type budget struct {
 	note      string
 	noteAfter time.Duration
 
+	// nextIsFree lets one read go uncharged.
+	nextIsFree bool
 	// paidUntil is the moment at which its share will have paid for all reads so far.
 	paidUntil time.Time
 }
@@ -39,6 +41,10 @@ func (b *budget) allows(now time.Time) bool { return !now.Before(b.paidUntil) }
 // spend books the CPU time of a read that began at start, and returns how long
 // from then the lane must rest.
 func (b *budget) spend(start time.Time, cost time.Duration, crowded bool) (rest time.Duration) {
+	if b.nextIsFree {
+		b.nextIsFree = false
+		return 0
+	}
 	share := b.share
 	saved := savingTime
 	if crowded {
@@ -85,5 +91,7 @@ func (s *Sampler) slowLaneBudget() *budget {
 		share:     s.shareAtRate(slowShare),
 		note:      "to stay within its share of a core, the sampler read child processes, threads, cgroups and the machine less often than was asked, so short phases may lack those figures",
 		noteAfter: 2 * period(s.cfg.SlowHz),
+		// The first read also finds and opens every file, which says nothing of the later ones.
+		nextIsFree: true,
 	}
 }

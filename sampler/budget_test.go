@@ -35,3 +35,12 @@ func TestOneSlowReadCostsAtMostAMinute(t *testing.T) {
 		t.Errorf("it rests for %v", rest)
 	}
 }
+
+func TestSlowLanesFirstReadIsFree(t *testing.T) {
+	b := New(Config{SlowHz: defaultSlowHz}).slowLaneBudget()
+	first := b.spend(time.Now(), time.Second, false)
+	second := b.spend(time.Now(), time.Second, false)
+	if first != 0 || second == 0 {
+		t.Errorf("it rested for %v, and then for %v", first, second)
+	}
+}

@@ -61,13 +61,14 @@ type pacer struct {
 func (s *Sampler) pace() {
 	p := &pacer{s: s, start: time.Now(), every: period(s.cfg.FastHz)}
 	p.read = p.readTick
+	if isFakeClock(p.start) {
+		p.byTicker(never)
+		return
+	}
 	if s.cfg.Outside && p.byKernelAlone() {
 		return
 	}
 	calm := firstCalm
-	if isFakeClock(p.start) {
-		calm = never
-	}
 	for p.byTicker(calm) {
 		switchedAt := p.now
 		began := p.byKernel()
