@@ -114,7 +114,9 @@ func (t *Tree) Members() []*Member { return t.members }
 
 // Walk brings the totals up to date, elapsed nanoseconds after the last walk.
 func (t *Tree) Walk(root int, elapsed int64) {
-	if t.walks == 0 && !t.fromBirth {
+	shortages := Shortages()
+	isBaseline := t.walks == 0 && !t.fromBirth
+	if isBaseline {
 		t.since, _ = parseUptime(ReadOnce(filepath.Join(t.proc, "uptime")))
 	}
 	t.now += elapsed
@@ -135,6 +137,11 @@ func (t *Tree) Walk(root int, elapsed int64) {
 	t.ThreadsRead = t.ThreadsRead && t.HasSchedstat
 	t.settle(w)
 	t.lookForDaemons(w)
+	if isBaseline && Shortages() != shortages {
+		// It may have missed processes, whose past would then be counted. The next walk takes its place.
+		t.births = births{proc: t.proc}
+		return
+	}
 	t.walks++
 }
 
