@@ -24,6 +24,16 @@ type setup struct {
 	at          string // "server", "client" or "gateway"
 }
 
+func allSetups() []setup {
+	var all []setup
+	for _, at := range []string{"server", "client", "gateway"} {
+		for _, http2 := range []bool{false, true} {
+			all = append(all, setup{at: at, http2: http2}, setup{at: at, http2: http2, gzip: true})
+		}
+	}
+	return all
+}
+
 // serve counts handlers in running, since those of HTTP/2 outlive Close.
 func (s setup) serve(h http.Handler, running *sync.WaitGroup) *httptest.Server {
 	running.Add(1)
@@ -31,7 +41,8 @@ func (s setup) serve(h http.Handler, running *sync.WaitGroup) *httptest.Server {
 		defer running.Done()
 		h.ServeHTTP(w, r)
 	}))
-	server.EnableHTTP2, server.Config.ErrorLog = s.http2, log.New(io.Discard, "", 0)
+	server.EnableHTTP2 = s.http2
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	return server
 }
@@ -47,7 +58,8 @@ func (s setup) call(engine http.Handler, use func(*http.Response)) {
 	defer server.Close()
 	if s.at == "gateway" {
 		proxy := httputil.NewSingleHostReverseProxy(testenv.Must(url.Parse(server.URL)))
-		proxy.Transport, proxy.ErrorLog = scopehttp.Transport(server.Client().Transport), server.Config.ErrorLog
+		proxy.Transport = scopehttp.Transport(server.Client().Transport)
+		proxy.ErrorLog = server.Config.ErrorLog
 		server = s.serve(scopehttp.Handler(proxy), &running)
 		defer server.Close()
 	}
@@ -60,18 +72,27 @@ func (s setup) call(engine http.Handler, use func(*http.Response)) {
 	use(resp)
 }
 
+// The ways in which a stream of three tokens ends.
+const (
+	whole  = "whole"
+	hangUp = "the client hangs up"
+	abort  = "the engine aborts"
+)
+
 // engine sends each token only when the client has read the last, so a wrapper
 // that held anything back would hang the test.
-func (s setup) engine(read <-chan struct{}, abort bool) http.HandlerFunc {
+func (s setup) engine(read <-chan struct{}, ending string) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/event-stream")
 		w.Header().Set("Trailer", "Checksum")
-		out, flush := io.Writer(w), func() error { return nil }
+		var out io.Writer = w
+		flush := func() error { return nil }
 		if s.gzip {
 			w.Header().Set("Content-Encoding", "gzip")
 			gz := gzip.NewWriter(w)
 			defer gz.Close()
-			out, flush = gz, gz.Flush
+			out = gz
+			flush = gz.Flush
 		}
 		for range 3 {
 			_, _ = io.WriteString(out, token)
@@ -83,7 +104,7 @@ func (s setup) engine(read <-chan struct{}, abort bool) http.HandlerFunc {
 				return
 			}
 		}
-		if abort {
+		if ending == abort {
 			panic(http.ErrAbortHandler)
 		}
 		_, _ = io.WriteString(out, done)
@@ -91,49 +112,55 @@ func (s setup) engine(read <-chan struct{}, abort bool) http.HandlerFunc {
 	}
 }
 
+// client reads what engine sends, and checks that it is unchanged.
+func (s setup) client(t *testing.T, read chan<- struct{}, ending string) func(*http.Response) {
+	return func(resp *http.Response) {
+		equal(t, "HTTP/2", resp.ProtoMajor == 2, s.http2)
+		buf := make([]byte, len(token))
+		for n := 1; n <= 3; n++ {
+			testenv.Must(io.ReadFull(resp.Body, buf))
+			equal(t, "a token", string(buf), token)
+			if n == 3 && ending == hangUp {
+				return
+			}
+			read <- struct{}{}
+		}
+		rest, err := io.ReadAll(resp.Body)
+		equal(t, "the body ends in an error", err != nil, ending == abort)
+		if ending == whole {
+			equal(t, "the last event", string(rest), done)
+			equal(t, "the trailer", resp.Trailer.Get("Checksum"), "abc")
+		}
+	}
+}
+
 func TestOverTheNetwork(t *testing.T) {
-	for i := range 12 {
-		s := setup{i&1 != 0, i&2 != 0, []string{"server", "client", "gateway"}[i/4]}
-		for ending, want := range map[string]profile.Requests{"whole": {OK: 1}, "hang up": {Cancelled: 1}, "abort": {Failed: 1}} {
+	outcomes := map[string]profile.Requests{whole: {OK: 1}, hangUp: {Cancelled: 1}, abort: {Failed: 1}}
+	for _, s := range allSetups() {
+		for ending, want := range outcomes {
 			t.Run(fmt.Sprintf("%+v %s", s, ending), func(t *testing.T) {
 				read := make(chan struct{})
-				g := measure(t, func(*scope.Profile) {
-					s.call(s.engine(read, ending == "abort"), func(resp *http.Response) {
-						for buf, n := make([]byte, len(token)), 1; n <= 3; n++ {
-							if _, err := io.ReadFull(resp.Body, buf); err != nil || string(buf) != token || (resp.ProtoMajor == 2) != s.http2 {
-								t.Fatalf("read %q, %v over %s", buf, err, resp.Proto)
-							}
-							if n == 3 && ending == "hang up" {
-								return
-							}
-							read <- struct{}{}
-						}
-						rest, err := io.ReadAll(resp.Body)
-						if whole := err == nil && string(rest) == done && resp.Trailer.Get("Checksum") == "abc"; whole != (ending == "whole") || whole != (err == nil) {
-							t.Errorf("then %q, %v, and trailer %v", rest, err, resp.Trailer)
-						}
-					})
-				}).Throughput
-				if g.Requests != want || g.OutputTokens != 3 || (g.ITLMS != nil) != (want.OK > 0) {
-					t.Errorf("got %+v", g)
-				}
+				m := measure(t, func(*scope.Profile) { s.call(s.engine(read, ending), s.client(t, read, ending)) })
+				equal(t, "requests", m.requests(), want)
+				equal(t, "tokens", m.Throughput.OutputTokens, 3)
+				equal(t, "the gaps count", m.Throughput.ITLMS != nil, ending == whole)
 			})
 		}
 	}
 }
 
 func TestWriterKeepsItsAbilities(t *testing.T) {
-	measure(t, func(*scope.Profile) {
-		setup{at: "server"}.call(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	m := measure(t, func(*scope.Profile) {
+		hijack := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			_, unwraps := w.(interface{ Unwrap() http.ResponseWriter })
 			conn, _, err := w.(http.Hijacker).Hijack()
 			testenv.Check(err)
 			defer conn.Close()
 			fmt.Fprint(conn, "HTTP/1.0 200 OK\r\n\r\n", unwraps)
-		}), func(resp *http.Response) {
-			if got := string(testenv.Must(io.ReadAll(resp.Body))); got != "true" {
-				t.Errorf("got %q", got)
-			}
+		})
+		setup{at: "server"}.call(hijack, func(resp *http.Response) {
+			equal(t, "it unwraps", string(testenv.Must(io.ReadAll(resp.Body))), "true")
 		})
 	})
+	testenv.Mentions(t, m.Notes, "took over its connection")
 }

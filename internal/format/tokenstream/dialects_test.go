@@ -77,6 +77,16 @@ var samples = []struct {
 		tokens: "a1 a1@1", counts: counts{4, 0, 50, 0},
 	},
 	{
+		name: "llama-server's chat, with a usage after each choice", dialect: &openAIChat,
+		events: []string{
+			`{"choices":[{"index":0,"delta":{"content":"a"},"finish_reason":"length"}]}`,
+			finalUsage(`"prompt_tokens":4,"completion_tokens":12,"total_tokens":16`),
+			`{"choices":[{"index":1,"delta":{"content":"a"},"finish_reason":"length"}]}`,
+			finalUsage(`"prompt_tokens":4,"completion_tokens":9,"total_tokens":13`),
+		},
+		tokens: "a1 a1@1", counts: counts{4, 0, 21, 0},
+	},
+	{
 		name: "responses", dialect: &openAIResponses,
 		events: []string{
 			`{"type":"response.created","response":{"error":null,"usage":null}}`,

@@ -107,7 +107,7 @@ func (r *Response) canShareBetweenChoices() bool {
 	if len(r.choices) < 2 {
 		return true
 	}
-	isShort := func(c choice) bool { return c.deltas < enoughEvents }
+	isShort := func(c *choice) bool { return c.deltas < enoughEvents }
 	return r.seen.calls+r.seen.textless == 0 && !slices.ContainsFunc(r.choices, isShort)
 }
 

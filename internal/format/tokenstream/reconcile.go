@@ -35,11 +35,7 @@ func (r *Response) Facts() reply.Facts {
 // usage returns the engine's counts, with what the stream shows them to leave out.
 func (r *Response) usage() usage {
 	u := r.figures.usage()
-	sum := r.sumOfChoices()
-	if sum > u.output && (r.countsInChoices || isNearer(sum, u.output, r.seen.all().likely)) {
-		// The server counted each choice apart, and never added them up.
-		u.output = sum
-	}
+	u.output = r.outputOfAllChoices(u.output)
 	if missing := r.reasoningLeftOut(u); missing > 0 {
 		u.output += missing
 		u.reasoning = missing
@@ -48,18 +44,31 @@ func (r *Response) usage() usage {
 	return u
 }
 
-// sumOfChoices adds up the counts that came with each choice, or returns 0 unless
-// there are several and each had one.
-func (r *Response) sumOfChoices() int {
+// outputOfAllChoices returns the last count of output, unless the server counted
+// each choice apart and never added them up.
+func (r *Response) outputOfAllChoices(last int) int {
+	if sum := r.sumOfChoices(func(c *choice) int { return c.countAfter }); sum > last {
+		return sum
+	}
+	// A count that comes with a choice's delta may be that choice's, or that of all.
+	sum := r.sumOfChoices(func(c *choice) int { return c.count })
+	if sum > last && (r.countsInChoices || isNearer(sum, last, r.seen.all().likely)) {
+		return sum
+	}
+	return last
+}
+
+// sumOfChoices adds up a count of each choice, or returns 0 unless each has one.
+func (r *Response) sumOfChoices(count func(*choice) int) int {
 	if len(r.choices) < 2 {
 		return 0
 	}
 	sum := 0
 	for _, c := range r.choices {
-		if c.count == 0 {
+		if count(c) == 0 {
 			return 0
 		}
-		sum += c.count
+		sum += count(c)
 	}
 	return sum
 }

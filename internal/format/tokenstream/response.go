@@ -28,7 +28,9 @@ type Response struct {
 	failure string
 
 	figures figures
-	choices []choice // in the order in which they began
+	choices []*choice // in the order in which they began
+	// justFinished is the choice whose finish was the last delta, or nil.
+	justFinished *choice
 	// countsInChoices means that some choice came with a usage of its own.
 	countsInChoices bool
 	running         runningCount
@@ -55,6 +57,8 @@ type choice struct {
 	finished bool
 	// count is the last count of output that came with this choice alone.
 	count int
+	// countAfter is the count in a usage that came right after its finish, or 0.
+	countAfter int
 	// waiting holds the tokens that the timer has not been told of.
 	waiting reply.Chunk
 	// waitsWithSummary means that those are only events of a summary.
@@ -76,14 +80,13 @@ func (r *Response) Suspect() bool { return r.suspect && !r.Known() }
 
 // Waiting reports whether there are tokens that [Response.Tell] has not passed on.
 func (r *Response) Waiting() bool {
-	return slices.ContainsFunc(r.choices, func(c choice) bool { return c.waiting.Tokens() > 0 })
+	return slices.ContainsFunc(r.choices, func(c *choice) bool { return c.waiting.Tokens() > 0 })
 }
 
 // Tell gives timer the tokens that were read since the last call, as one chunk
 // for each choice. A nil timer drops them.
 func (r *Response) Tell(timer reply.Timer) {
-	for i := range r.choices {
-		c := &r.choices[i]
+	for _, c := range r.choices {
 		if c.waiting.Tokens() > 0 && timer != nil {
 			timer.Chunk(c.waiting)
 		}
@@ -149,6 +152,10 @@ func isStreamed(e *event, d *dialect, how framing) bool {
 }
 
 func (r *Response) takeDeltas(e *event) {
+	if len(e.deltas) == 0 && r.justFinished != nil {
+		// llama-server follows each choice's finish with that choice's own usage.
+		r.justFinished.countAfter = max(r.justFinished.countAfter, e.figures.count(outputTokens))
+	}
 	// A count cannot be shared out between choices, so all must be known first.
 	for i := range e.deltas {
 		r.choiceAt(e.deltas[i].index)
@@ -159,8 +166,10 @@ func (r *Response) takeDeltas(e *event) {
 		r.takeTokens(e, d, c)
 		c.deltas++
 		r.countsInChoices = r.countsInChoices || d.count > 0
+		r.justFinished = nil
 		if d.finishes {
 			c.finished = true
+			r.justFinished = c
 		}
 		if isFailure(d.reason) {
 			r.fail(d.reason)
@@ -179,15 +188,15 @@ func isFailure(reason []byte) bool {
 }
 
 func (r *Response) choiceAt(index int) *choice {
-	for i := range r.choices {
-		if r.choices[i].index == index {
-			return &r.choices[i]
+	for _, c := range r.choices {
+		if c.index == index {
+			return c
 		}
 	}
 	if len(r.choices) < maxChoices {
-		r.choices = append(r.choices, choice{index: index})
+		r.choices = append(r.choices, &choice{index: index})
 	}
-	return &r.choices[len(r.choices)-1]
+	return r.choices[len(r.choices)-1]
 }
 
 // takeTokens works out how many tokens a delta holds, and keeps them for Tell.
