@@ -26,7 +26,8 @@ func main() {
 	log.SetFlags(0)
 	url := flag.String("url", "http://127.0.0.1:8080/v1", "the server's base `URL`")
 	model := flag.String("model", "default", "the `name` of the model")
-	if flag.Parse(); flag.NArg() != 1 {
+	flag.Parse()
+	if flag.NArg() != 1 {
 		log.Fatal("usage: go run . [flags] PROMPT")
 	}
 
@@ -41,7 +42,8 @@ func main() {
 
 func ask(ctx context.Context, url, model, prompt string, w io.Writer) error {
 	// The transport is all that scope needs.
-	client := openai.NewClient(option.WithBaseURL(url), option.WithHTTPClient(&http.Client{Transport: scopehttp.Transport(nil)}))
+	timed := &http.Client{Transport: scopehttp.Transport(nil)}
+	client := openai.NewClient(option.WithBaseURL(url), option.WithHTTPClient(timed))
 	stream := client.Chat.Completions.NewStreaming(ctx, openai.ChatCompletionNewParams{
 		Model:     model,
 		Messages:  []openai.ChatCompletionMessageParamUnion{openai.UserMessage(prompt)},

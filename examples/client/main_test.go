@@ -16,7 +16,8 @@ func TestAgainstLlamaServer(t *testing.T) {
 	defer p.Stop()
 	var reply strings.Builder
 	testenv.Check(ask(t.Context(), server.URL+"/v1", "m", "a b", &reply))
-	if g := p.Report().Throughput; g.Requests.OK != 1 || g.OutputTokens != 64 || g.TokenSource != "engine" || reply.Len() < 64 {
+	g := p.Report().Throughput
+	if g.Requests.OK != 1 || g.OutputTokens != 64 || g.TokenSource != "engine" || reply.Len() < 64 {
 		t.Errorf("got %+v for %q", g, &reply)
 	}
 }

@@ -1,4 +1,10 @@
 // Package loadgen sends streaming requests to an OpenAI-style server, and times them.
+//
+// A sweep uses it to load the server of each case. A load has either a fixed
+// concurrency, where each stream sends its next request when the last one ends,
+// or a rate, where requests arrive on a schedule whatever the server does. Replies
+// are read by package tokenstream, as they are in scopehttp, and timed in the
+// recorder of the run.
 package loadgen
 
 import (
@@ -29,13 +35,17 @@ type Config struct {
 	KeyVariable string `yaml:"api_key_env,omitempty"`
 	Concurrency int    `yaml:"concurrency,omitempty"`
 	// Rate is the mean of a Poisson process, in requests a second.
-	Rate         float64       `yaml:"rate,omitempty"`
-	PromptTokens int           `yaml:"prompt_tokens,omitempty"`
-	PromptFile   string        `yaml:"prompts,omitempty"`
-	Prompts      []Prompt      `yaml:"-"`
-	OutputTokens int           `yaml:"output_tokens"`
-	IgnoreEOS    bool          `yaml:"ignore_eos"`
-	Timeout      time.Duration `yaml:"timeout"`
+	Rate float64 `yaml:"rate,omitempty"`
+	// PromptTokens is the length of the prompts that are made up if there is no file.
+	PromptTokens int `yaml:"prompt_tokens,omitempty"`
+	// PromptFile is where Prompts were read from.
+	PromptFile   string   `yaml:"prompts,omitempty"`
+	Prompts      []Prompt `yaml:"-"`
+	OutputTokens int      `yaml:"output_tokens"`
+	// IgnoreEOS asks the server to go on to OutputTokens, even where the model would stop.
+	IgnoreEOS bool `yaml:"ignore_eos"`
+	// Timeout bounds each request.
+	Timeout time.Duration `yaml:"timeout"`
 }
 
 // A Load is one Config's traffic to one server.
@@ -53,7 +63,8 @@ func New(c Config, url string, recorder *phase.Recorder) *Load {
 	// With no proxy and no compression, nothing stands between a token and its timer.
 	transport := &http.Transport{MaxIdleConnsPerHost: MaxOpen, DisableCompression: true}
 	// Arrivals are the same in every run, so that runs can be compared.
-	return &Load{Config: c, url: url, client: &http.Client{Transport: transport}, recorder: recorder, arrivals: rand.New(rand.NewPCG(1, 1))}
+	arrivals := rand.New(rand.NewPCG(1, 1))
+	return &Load{Config: c, url: url, client: &http.Client{Transport: transport}, recorder: recorder, arrivals: arrivals}
 }
 
 // Close drops the connections.
@@ -79,7 +90,11 @@ func (l *Load) inTurn(ctx context.Context, n int, all *sync.WaitGroup, fail cont
 	for i := range min(l.Concurrency, n) {
 		all.Go(func() {
 			time.Sleep(time.Duration(i) * stagger)
-			for ctx.Err() == nil && taken.Add(1) <= int64(n) {
+			for ctx.Err() == nil {
+				turn := taken.Add(1)
+				if turn > int64(n) {
+					return
+				}
 				body := l.next()
 				if err := l.request(ctx, body, time.Now()); err != nil {
 					fail(err)
@@ -95,8 +110,11 @@ func (l *Load) atRate(ctx context.Context, n int, all *sync.WaitGroup, fail cont
 	var open atomic.Int64
 	next := time.Now()
 	for range n {
-		due, body := next, l.next()
-		if sleepUntil(ctx, due); open.Add(1) > MaxOpen {
+		due := next
+		body := l.next()
+		sleepUntil(ctx, due)
+		nowOpen := open.Add(1)
+		if nowOpen > MaxOpen {
 			fail(fmt.Errorf("%d requests were open: the server cannot keep up with %v a second", MaxOpen, l.Rate))
 		}
 		if ctx.Err() != nil {
@@ -108,7 +126,8 @@ func (l *Load) atRate(ctx context.Context, n int, all *sync.WaitGroup, fail cont
 				fail(err)
 			}
 		})
-		next = due.Add(time.Duration(l.arrivals.ExpFloat64() / l.Rate * 1e9))
+		pause := l.arrivals.ExpFloat64() / l.Rate
+		next = due.Add(time.Duration(pause * float64(time.Second)))
 	}
 }
 

@@ -37,9 +37,12 @@ func drain(r *phase.Recorder) (b profile.Batch) {
 }
 
 func send(t *testing.T, c Config, handler http.Handler, n int) (profile.Batch, error) {
-	server, r := httptest.NewServer(handler), phase.NewRecorder(nil)
+	server := httptest.NewServer(handler)
 	defer server.Close()
-	c.API, c.OutputTokens, c.PromptTokens = "chat", 3, 20
+	r := phase.NewRecorder(nil)
+	c.API = "chat"
+	c.OutputTokens = 3
+	c.PromptTokens = 20
 	if c.Timeout == 0 {
 		c.Timeout = time.Minute
 	}
@@ -89,20 +92,27 @@ func TestFailures(t *testing.T) {
 	says := func(s string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, s) }
 	}
-	for want, handler := range map[string]http.HandlerFunc{
-		"HTTP 404":            http.NotFound,
-		"cut short":           says(token),
-		"an error: overload":  says(token + `data: {"error":{"type":"overload"}}` + "\n\n"),
-		"an error: abort":     says(token + `data: {"choices":[{"delta":{},"finish_reason":"abort"}]}` + "\n\n"),
-		"not in OpenAI's":     says("<html>"),
-		"no whole reply in 1": func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body); <-r.Context().Done() },
-	} {
-		c := Config{Concurrency: 1}
-		if strings.HasPrefix(want, "no whole") {
-			c.Timeout = 10 * time.Millisecond
-		}
-		if b, err := send(t, c, handler, 5); err == nil || !strings.Contains(err.Error(), want) || b.Requests.Requests.Failed != 1 {
-			t.Errorf("got %v with %+v, want %q once", err, b.Requests.Requests, want)
+	hang := func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+	}
+	cases := []struct {
+		handler       http.HandlerFunc
+		timeout       time.Duration
+		message, kind string
+	}{
+		{http.NotFound, 0, "HTTP 404", "404"},
+		{says(token), 0, "cut short", "cut_short"},
+		{says(token + `data: {"error":{"type":"overload"}}` + "\n\n"), 0, "an error: overload", "overload"},
+		{says(token + `data: {"choices":[{"delta":{},"finish_reason":"abort"}]}` + "\n\n"), 0, "an error: abort", "abort"},
+		{says("<html>"), 0, "not in OpenAI's", "unknown_format"},
+		{hang, 10 * time.Millisecond, "no whole reply in 10ms", "timeout"},
+	}
+	for _, c := range cases {
+		b, err := send(t, Config{Concurrency: 1, Timeout: c.timeout}, c.handler, 5)
+		g := b.Requests.Throughput()
+		if err == nil || !strings.Contains(err.Error(), c.message) || g.Requests.Failed != 1 || g.Errors[c.kind] != 1 {
+			t.Errorf("got %v with %+v and %v, want %q once, as %s", err, g.Requests, g.Errors, c.message, c.kind)
 		}
 	}
 }
@@ -115,12 +125,19 @@ const promptFile = `{"prompt": "café", "max_tokens": 3, "id": 1}
 func TestPromptFiles(t *testing.T) {
 	want := []Prompt{{Text: "café", MaxTokens: 3}, {Text: "bare"}, {Messages: []json.RawMessage{[]byte("{}")}}}
 	windows := strings.ReplaceAll(promptFile, "\n", "\r\n")
-	for _, file := range []string{promptFile, "\uFEFF" + windows, testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows))} {
+	utf16 := testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows))
+	for _, file := range []string{promptFile, "\uFEFF" + windows, utf16} {
 		if got, err := parsePrompts(strings.NewReader(file)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gave %v, %v", file, got, err)
 		}
 	}
-	for file, why := range map[string]string{"": "no prompts", "\n{}": "line 2: write each", `"a"` + "\n[1]": "line 2", "\"caf\xe9\"": "not UTF-8"} {
+	refused := map[string]string{
+		"":              "no prompts",
+		"\n{}":          "line 2: write each",
+		`"a"` + "\n[1]": "line 2",
+		"\"caf\xe9\"":   "not UTF-8",
+	}
+	for file, why := range refused {
 		if _, err := parsePrompts(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("%q gave %v, want %q", file, err, why)
 		}
@@ -131,7 +148,8 @@ func FuzzPrompts(f *testing.F) {
 	f.Add(promptFile)
 	f.Fuzz(func(t *testing.T, file string) {
 		prompts, err := parsePrompts(strings.NewReader(file))
-		if l := New(Config{API: "chat", Prompts: prompts}, "", nil); err == nil && !json.Valid(l.next()) {
+		l := New(Config{API: "chat", Prompts: prompts}, "", nil)
+		if err == nil && !json.Valid(l.next()) {
 			t.Error("the request is not JSON")
 		}
 	})
@@ -146,8 +164,10 @@ func Benchmark256Streams(b *testing.B) {
 	server := testenv.Child(b, "server", "-port", fmt.Sprint(address.Port), "-ttft=50ms", "-itl=30ms")
 	testenv.Check(server.Start())
 	b.Cleanup(func() { _ = server.Wait() }) // it reports the kill
-	r, ctx := phase.NewRecorder(nil), context.Background()
-	l := New(Config{API: "chat", Concurrency: 256, PromptTokens: 128, OutputTokens: 32, Timeout: time.Minute}, "http://"+address.String(), r)
+	r := phase.NewRecorder(nil)
+	ctx := context.Background()
+	config := Config{API: "chat", Concurrency: 256, PromptTokens: 128, OutputTokens: 32, Timeout: time.Minute}
+	l := New(config, "http://"+address.String(), r)
 	for deadline := time.Now().Add(time.Minute); l.Ready(ctx, "/") != nil && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}

@@ -45,24 +45,32 @@ func ReadPrompts(path string) ([]Prompt, error) {
 	return prompts, nil
 }
 
-func parsePrompts(r io.Reader) (prompts []Prompt, err error) {
+func parsePrompts(r io.Reader) ([]Prompt, error) {
+	var prompts []Prompt
+	// Editors on Windows add a byte order mark, or save as UTF-16.
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())))
 	lines.Buffer(nil, maxPrompts+1)
 	for n := 1; lines.Scan(); n++ {
-		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
-			p, err := parsePrompt(line)
-			if err != nil {
-				return nil, fmt.Errorf("line %d: %w", n, err)
-			}
-			prompts = append(prompts, p)
+		line := bytes.TrimSpace(lines.Bytes())
+		if len(line) == 0 {
+			continue
 		}
+		p, err := parsePrompt(line)
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", n, err)
+		}
+		prompts = append(prompts, p)
 	}
-	if err = lines.Err(); err == nil && prompts == nil {
-		err = errors.New("it has no prompts")
+	if err := lines.Err(); err != nil {
+		return nil, err
 	}
-	return prompts, err
+	if prompts == nil {
+		return nil, errors.New("it has no prompts")
+	}
+	return prompts, nil
 }
 
+// parsePrompt reads an object, or a bare string as short for {"prompt": …}.
 func parsePrompt(line []byte) (p Prompt, err error) {
 	const form = `write each line as {"prompt": "…"} or {"messages": […]}`
 	switch {
@@ -94,8 +102,9 @@ var words = strings.Fields(`the of and to in is that it for on was with as at by
 	all we can her has there been if more when will would who so no out up time people year way day world life hand part place work
 	water light house city road night`)
 
-// synthetic returns about that many tokens. They are random from the first, and
-// never seeded, so that a server that stays up has not seen them either.
+// synthetic makes up a prompt of about that many tokens. Every word is random, so
+// that no prompt is in the server's cache. There is no fixed seed, because a
+// server that stays up between runs would then have seen them.
 func synthetic(tokens int) Prompt {
 	chosen := make([]string, tokens)
 	for i := range chosen {
