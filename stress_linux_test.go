@@ -33,8 +33,11 @@ func init() {
 		for round := 0; ; round++ {
 			p := scope.Start(args[0], scope.WithRates(1000, 100), scope.WithDiskLimit(1<<20))
 			fmt.Println("started")
-			for end, i := time.Now().Add(time.Duration(50+round%2*1500)*time.Millisecond), 0; time.Now().Before(end); i++ {
-				span, timer := scope.Phase("group "+strconv.Itoa(i%100), scope.Tokens(1)), scope.NewTokenTimer()
+			// Short runs and long ones take turns.
+			end := time.Now().Add(time.Duration(50+round%2*1500) * time.Millisecond)
+			for i := 0; time.Now().Before(end); i++ {
+				span := scope.Phase("group "+strconv.Itoa(i%100), scope.Tokens(1))
+				timer := scope.NewTokenTimer()
 				timer.Token()
 				timer.End()
 				span.End()
@@ -45,7 +48,8 @@ func init() {
 }
 
 func TestKilledAtRandom(t *testing.T) {
-	random, seen := rand.New(rand.NewPCG(1, 2)), map[string]int{}
+	random := rand.New(rand.NewPCG(1, 2))
+	seen := map[string]int{}
 	for range *kills {
 		dir := t.TempDir()
 		cmd := testenv.Child(t, "churn", dir)
@@ -69,6 +73,11 @@ func TestKilledAtRandom(t *testing.T) {
 		validate(t, testenv.Must(os.ReadFile(filepath.Join(dir, store.RunFile))))
 		if status := source.Run.Status; status != profile.StatusInterrupted && status != profile.StatusOK {
 			t.Errorf("killed after %v, its status is %s", after, status)
+		}
+		for _, err := range scope.Requests(dir) {
+			if err != nil {
+				t.Errorf("killed after %v, its requests give %v", after, err)
+			}
 		}
 		seen[fmt.Sprint(source.Run.Status, " with files: ", len(store.Recordings(dir)))]++
 	}
@@ -102,7 +111,8 @@ func TestCyclesLeakNothing(t *testing.T) {
 	}
 	descriptors := func() int { return len(testenv.Must(os.ReadDir("/proc/self/fd"))) }
 	cycle(0)
-	before, heap := descriptors(), testenv.LiveHeap()
+	before := descriptors()
+	heap := testenv.LiveHeap()
 	for i := range *cycles {
 		cycle(i)
 	}
@@ -110,8 +120,11 @@ func TestCyclesLeakNothing(t *testing.T) {
 	for deadline := time.Now().Add(10 * time.Second); scopesGoroutines() != nil && time.Now().Before(deadline); {
 		runtime.Gosched()
 	}
-	left, after, grown := scopesGoroutines(), descriptors(), testenv.LiveHeap()-heap
-	if t.Logf("the heap grew by %d bytes", grown); left != nil || after != before || grown > mib {
+	left := scopesGoroutines()
+	after := descriptors()
+	grown := testenv.LiveHeap() - heap
+	t.Logf("the heap grew by %d bytes", grown)
+	if left != nil || after != before || grown > mib {
 		t.Errorf("descriptors went from %d to %d, and these are left:\n%s", before, after, strings.Join(left, "\n\n"))
 	}
 }
@@ -128,7 +141,8 @@ func TestTenMillionTokensAndHalfAMillionNames(t *testing.T) {
 			for w := range workers {
 				all.Go(func() {
 					for i := from + w; i < from+round; i += workers {
-						span, timer := scope.Phase("request "+strconv.Itoa(i), scope.Tokens(tokensEach)), scope.NewTokenTimer()
+						span := scope.Phase("request "+strconv.Itoa(i), scope.Tokens(tokensEach))
+						timer := scope.NewTokenTimer()
 						tokens(timer)(tokensEach)
 						timer.End()
 						span.End()
@@ -141,9 +155,11 @@ func TestTenMillionTokensAndHalfAMillionNames(t *testing.T) {
 	})
 	var count, counted int64
 	for _, g := range run.Groups {
-		count, counted = count+g.Count, counted+*g.Tokens
+		count += g.Count
+		counted += *g.Tokens
 	}
-	if t.Logf("the heap rose by %.1f MiB", float64(peak)/mib); peak > 16*mib || count != names || counted != 1e7 || run.Throughput.OutputTokens != 1e7 {
+	t.Logf("the heap rose by %.1f MiB", float64(peak)/mib)
+	if peak > 16*mib || count != names || counted != 1e7 || run.Throughput.OutputTokens != 1e7 {
 		t.Errorf("%d phases had %d tokens, and the timers %d", count, counted, run.Throughput.OutputTokens)
 	}
 }
@@ -156,7 +172,8 @@ func TestPhasesFromManyGoroutinesAreAllCounted(t *testing.T) {
 			all.Go(func() {
 				for i := range each {
 					span := scope.Phase([]string{"a", "b"}[w%2], scope.Tokens(1))
-					if span.AddTokens(1); i%5000 == 0 {
+					span.AddTokens(1)
+					if i%5000 == 0 {
 						p.Report()
 					}
 					span.End()

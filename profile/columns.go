@@ -160,8 +160,10 @@ func gather[T comparable](columns []column[T], requests []Request) map[string][]
 
 var errUneven = errors.New("the lists of a batch's requests do not match")
 
-func (c *requestColumns) batch() (*Batch, error) {
-	if c.Count < 0 || c.Count > maxListed {
+// batch returns the batch that was read from a line of that length. Every request
+// takes some of the line, so a short line cannot ask for much memory.
+func (c *requestColumns) batch(line int) (*Batch, error) {
+	if c.Count < 0 || c.Count > min(line, maxListed) {
 		return nil, errTooLarge
 	}
 	requests := make([]Request, c.Count)

@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// fullRequest sets every field that is stored, each to a value of its own. A new field
+// everyFieldSet sets every field that is stored, each to a value of its own. A new field
 // of Request then fails the test below until it has a column.
-func fullRequest(t *testing.T) (r Request) {
+func everyFieldSet(t *testing.T) (r Request) {
 	fields := reflect.ValueOf(&r).Elem()
 	for i := range fields.NumField() {
 		name := fields.Type().Field(i).Name
@@ -37,7 +37,7 @@ func fullRequest(t *testing.T) (r Request) {
 }
 
 func TestRequestsAreReadAsTheyWereWritten(t *testing.T) {
-	full := fullRequest(t)
+	full := everyFieldSet(t)
 	for _, batch := range []*Batch{
 		{Listed: []Request{{Start: -5, End: 9}, full, {}, full}, Unlisted: 7},
 		{Listed: []Request{{}}},
@@ -56,7 +56,7 @@ func TestRequestsAreReadAsTheyWereWritten(t *testing.T) {
 
 var badColumns = []string{
 	`{"listed":{"count":-1}}`,
-	`{"listed":{"count":1000000000}}`,
+	`{"listed":{"count":30000}}`,
 	`{"listed":{"count":2,"numbers":{"end":[1]}}}`,
 	`{"listed":{"count":1,"texts":{"id":["a","b"]}}}`,
 	`{"listed":{"count":1,"attrs":[{}],"attrs_of":[1]}}`,
@@ -80,7 +80,7 @@ func FuzzColumns(f *testing.F) {
 		if err != nil || rec.Batch == nil || !rec.Batch.holdsOnlyRequests() {
 			return
 		}
-		again, err := columnsOf(rec.Batch).batch()
+		again, err := columnsOf(rec.Batch).batch(maxLine)
 		if err != nil || len(again.Listed) != len(rec.Batch.Listed) {
 			t.Errorf("what was read cannot be stored again: %v", err)
 		}

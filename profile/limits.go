@@ -33,7 +33,7 @@ func decode(line []byte) (Record, error) {
 	}
 	rec := stored.Record
 	if stored.Listed != nil {
-		batch, err := stored.Listed.batch()
+		batch, err := stored.Listed.batch(len(line))
 		if err != nil {
 			return Record{}, err
 		}

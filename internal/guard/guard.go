@@ -84,14 +84,6 @@ func Closed(done <-chan struct{}) bool {
 	}
 }
 
-// Open reports whether done has not been closed yet.
-func Open(done <-chan struct{}) bool { return !Closed(done) }
-
-// Every is Repeat without a note.
-func Every(interval time.Duration, f func()) (stop func()) {
-	return Repeat("", Warn, interval, f)
-}
-
 // Repeat calls f at intervals, on a goroutine of its own, until stop is called.
 // stop waits for a call that is under way. If f panics, the calls end and note
 // is told that what stopped.

@@ -15,7 +15,7 @@ import (
 	"github.com/scope/scope/profile"
 )
 
-// readLimit is the memory that docs/measuring.md promises.
+// readLimit is the memory that docs/recording.md promises.
 const readLimit = 512 << 20
 
 func TestMain(m *testing.M) {
@@ -35,7 +35,11 @@ func many(before, item string, n int, after string) func(io.Writer) {
 		fmt.Fprint(w, before)
 		head, tail, numbered := strings.Cut(item, "%d")
 		for i := range n {
-			if fmt.Fprint(w, strings.Repeat(",", min(i, 1)), head); numbered {
+			if i > 0 {
+				fmt.Fprint(w, ",")
+			}
+			fmt.Fprint(w, head)
+			if numbered {
 				fmt.Fprint(w, i, tail)
 			}
 		}
@@ -54,7 +58,8 @@ func repeated(n int, line func(i int) string) func(io.Writer) {
 func TestHostileFilesAreReadInBoundedMemory(t *testing.T) {
 	testenv.Slow(t)
 	testenv.NoRace(t)
-	big, wide := strings.Repeat("a", 1<<20), `{"sum":1,"buckets":"0 1`+strings.Repeat(" 64 1", 64)+`"}`
+	big := strings.Repeat("a", 1<<20)
+	wide := `{"sum":1,"buckets":"0 1` + strings.Repeat(" 64 1", 64) + `"}`
 	value := `"` + big[:200] + `":1`
 	tick := `{"tick":{"t":1,"values":{` + strings.Repeat(value+",", 4000) + value + "}}}"
 	for name, write := range map[string]func(io.Writer){
@@ -71,14 +76,17 @@ func TestHostileFilesAreReadInBoundedMemory(t *testing.T) {
 			many(`{"tick":{"t":1,"groups":[`, `{"group":"%d","open":1}`, 600, "]}}")(w)
 			many(`{"tick":{"t":2,"source":"gauge","values":{`, `"%d`+strings.Repeat("<", 290)+`":1`, 1000, "}}}")(w)
 		},
-		"a million labels": many(`{"batch":{"labels":{`, `"%d":{}`, 1e6, "}}}"),
-		"most labels":      many(`{"batch":{"labels":{`, `"%d":{}`, 39000, "}}}"),
-		"most sketches":    many(`{"batch":{"durations":{`, `"%d":`+wide, 2900, "}}}"),
-		"most cells":       many(`{"checkpoint":{"groups":[{"cells":[`, `{}`, 990000, "]}]}}"),
-		"most values":      many(`{"batch":{"phases":{"0":{"meta":{`, `"%d":1`, 2400000, "}}}}}"),
-		"most nulls":       many(`{"checkpoint":{"groups":[{}],"phases":[`, `null`, 2400000, "]}}"),
-		"most devices":     many(`{"checkpoint":{"groups":[{}],"devices":[`, `null`, 2400000, "]}}"),
-		"run.json":         many(`{"schema":"scope.run/1","ranks":[`, `null`, 2400000, "]}"),
+		"a million labels":           many(`{"batch":{"labels":{`, `"%d":{}`, 1e6, "}}}"),
+		"most labels":                many(`{"batch":{"labels":{`, `"%d":{}`, 39000, "}}}"),
+		"most sketches":              many(`{"batch":{"durations":{`, `"%d":`+wide, 7900, "}}}"),
+		"most attribute values":      many(`{"batch":{"attrs":{"a":{`, `"%d":{}`, 64000, "}}}}"),
+		"a million attribute values": many(`{"batch":{"attrs":{"a":{`, `"%d":{}`, 990000, "}}}}"),
+		"most requests":              many(`{"listed":{"count":40000,"texts":{"id":[`, `"%d`+big[:280]+`"`, 40000, "]}}}"),
+		"most cells":                 many(`{"checkpoint":{"groups":[{"cells":[`, `{}`, 990000, "]}]}}"),
+		"most values":                many(`{"batch":{"phases":{"0":{"meta":{`, `"%d":1`, 2400000, "}}}}}"),
+		"most nulls":                 many(`{"checkpoint":{"groups":[{}],"phases":[`, `null`, 2400000, "]}}"),
+		"most devices":               many(`{"checkpoint":{"groups":[{}],"devices":[`, `null`, 2400000, "]}}"),
+		"run.json":                   many(`{"schema":"scope.run/1","ranks":[`, `null`, 2400000, "]}"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -98,7 +106,8 @@ func TestHostileFilesAreReadInBoundedMemory(t *testing.T) {
 			}
 			out, err := testenv.Child(t, "load", dir).CombinedOutput()
 			var peak int64
-			if _, scanned := fmt.Sscan(string(out), &peak); err != nil || scanned != nil || peak > readLimit {
+			_, scanErr := fmt.Sscan(string(out), &peak)
+			if err != nil || scanErr != nil || peak > readLimit {
 				t.Errorf("%v, with a peak of %d MiB", err, peak>>20)
 			}
 			t.Logf("%.300s", out)
