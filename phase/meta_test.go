@@ -71,3 +71,29 @@ func TestMetaValuesShareTheLimit(t *testing.T) {
 	}
 	testenv.Mentions(t, run.Notes, `meta "second" was left out`)
 }
+
+// countsEncodings stands for a part of a value that is dear to encode.
+type countsEncodings struct{ n *int }
+
+func (c countsEncodings) MarshalJSON() ([]byte, error) {
+	*c.n++
+	return []byte("0"), nil
+}
+
+func TestHugeMetaIsRefusedBeforeItIsEncoded(t *testing.T) {
+	long := strings.Repeat("x", 2000)
+	type inner struct{ Text string }
+	for name, huge := range map[string]any{
+		"a string":          long,
+		"a list":            make([]int, 2000),
+		"a field":           &inner{long},
+		"an embedded field": struct{ inner }{inner{long}},
+		"a map's key":       map[string]int{long: 1},
+		"a map's value":     map[int]string{1: long},
+	} {
+		encodings := 0
+		if _, err := encodeMeta("k", []any{countsEncodings{&encodings}, huge}, maxMeta); err == nil || encodings > 0 {
+			t.Errorf("%s was encoded %d times, with the error %v", name, encodings, err)
+		}
+	}
+}

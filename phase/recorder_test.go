@@ -158,6 +158,24 @@ func TestFullQueueSkipsReadingsAndKeepsTotals(t *testing.T) {
 	}
 }
 
+func TestEmptySampleMakesNoTick(t *testing.T) {
+	r := NewRecorder(nil)
+	r.Sample("gpu", time.Now(), nil)
+	if ticks := drainAll(r).ticks; len(ticks) != 1 {
+		t.Errorf("got %+v, want only Drain's own tick", ticks)
+	}
+}
+
+func TestTickDuringDrainWaitsForTheNext(t *testing.T) {
+	r := NewRecorder(nil)
+	for range 3 {
+		r.Drain(func(profile.Record) { r.Sample("during", time.Now(), profile.Values{{Name: "x"}}) })
+		if ticks := drainAll(r).ticks; ticks[0].Source != "during" {
+			t.Fatalf("the next ticks are %+v", ticks)
+		}
+	}
+}
+
 func TestDrainGivesOnlyWhatChanged(t *testing.T) {
 	r := NewRecorder(nil)
 	r.Begin("ended").End()

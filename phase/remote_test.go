@@ -219,6 +219,18 @@ func TestLateMarkersKeepTheirDurations(t *testing.T) {
 	testenv.Mentions(t, p.Notes, "were read over 250 ms late")
 }
 
+func TestOnlyLateMarkersAreNoted(t *testing.T) {
+	const open = `{"event":"begin","id":"p","phase":"p"}` + "\n" + `{"event":"request","id":"r"}` + "\nsleep 980\n"
+	for _, event := range []string{`"phase":"m"`, `"event":"begin","id":"x","phase":"x"`, `"event":"end","id":"p"`, `"event":"token","id":"r"`} {
+		for delay, want := range map[int]bool{250: false, 251: true} {
+			p := play(t, fmt.Sprintf(`%s{%s,"t":@%d}`, open, event, 1000-delay))
+			if got := strings.Contains(strings.Join(p.Notes, " "), "ms late"); got != want {
+				t.Errorf("{%s}, %d ms late, gave the notes %q", event, delay, p.Notes)
+			}
+		}
+	}
+}
+
 func TestTimesOnAnotherClockGiveWayToArrival(t *testing.T) {
 	for _, wrong := range []string{"12.5", "1767225600000000000"} {
 		p := play(t, "sleep 50\n"+`{"phase":"a","t":`+wrong+`}`)
@@ -235,12 +247,12 @@ func TestOnlyAFreshMarkerIsReadAsAnEdge(t *testing.T) {
 			return dst
 		})
 		time.Sleep(time.Second)
-		r.beginAt("stale", nil, int64(989*time.Millisecond))
+		r.beginAt("stale", nil, int64(990*time.Millisecond))
 		r.beginAt("fresh", nil, int64(991*time.Millisecond))
 		if reads != 1 {
 			t.Errorf("%d readings, want 1", reads)
 		}
-		expectListing(t, fold(r), "stale in stale, 989 to 1000, 0 tokens, unfinished", "fresh in fresh, 991 to 1000, 0 tokens, unfinished")
+		expectListing(t, fold(r), "stale in stale, 990 to 1000, 0 tokens, unfinished", "fresh in fresh, 991 to 1000, 0 tokens, unfinished")
 	})
 }
 

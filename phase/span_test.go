@@ -160,6 +160,27 @@ func TestPhaseAllocatesNothing(t *testing.T) {
 	}
 }
 
+func TestEndedSpansSlotIsReused(t *testing.T) {
+	r := NewRecorder(nil)
+	first := r.Begin("a")
+	first.End()
+	if second := r.Begin("b"); second.slot != first.slot {
+		t.Error("a new slot was made while one was free")
+	}
+}
+
+func TestEachUseAfterEndIsNoted(t *testing.T) {
+	for name, use := range map[string]func(Span){"End": Span.End, "AddTokens": func(s Span) { s.AddTokens(1) }} {
+		t.Run(name, func(t *testing.T) {
+			r := NewRecorder(nil)
+			span := r.Begin("a")
+			span.End()
+			use(span)
+			testenv.Mentions(t, fold(r).Notes, "used again after its End")
+		})
+	}
+}
+
 func TestFreeSlotsAreBounded(t *testing.T) {
 	r := NewRecorder(nil)
 	spans := make([]Span, 2*maxFree)
