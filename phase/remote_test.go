@@ -191,6 +191,34 @@ func TestLostLinesMakeNoStall(t *testing.T) {
 	}
 }
 
+func TestLossCutsAPhaseAtItsSendersLastLine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := NewRecorder(nil)
+		remote := r.NewRemote()
+		for _, line := range []string{`"phase":"a","seq":1`, `"event":"sync","seq":2`, `"event":"sync","seq":9`} {
+			_ = remote.Apply([]byte(`{"from":"x",` + line + `}`)) // The last reports the loss.
+			time.Sleep(time.Second)
+		}
+		testenv.Near(t, "the group's time", &fold(r).Groups["a"].WallS, 1, 0)
+	})
+}
+
+func TestForwarderDatesEventsByTheirAge(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "markers")
+	testenv.Check(os.WriteFile(path, nil, 0o600))
+	r := testenv.Must(NewForwarder(path))
+	before := marker.Now()
+	r.forward.emit(marker.Event{Event: marker.Sync}, int64(time.Second))
+	after := marker.Now()
+	var line []byte
+	for len(line) == 0 { // Another goroutine writes it.
+		line = testenv.Must(os.ReadFile(path))
+	}
+	if sent := testenv.Must(marker.Parse(line)).T + int64(time.Second); sent < before || sent > after {
+		t.Errorf("a second after the event is %d, want %d to %d", sent, before, after)
+	}
+}
+
 func TestFirstLinesOfASenderCanBeLost(t *testing.T) {
 	play(t, `{"event":"token","id":"a","from":"x","seq":2}`).expectErrors(t, "1 line")
 }
@@ -269,12 +297,16 @@ func TestRemoteIsBounded(t *testing.T) {
 	if got := accepted(40, `{"event":"gauge","name":"g%d","value":1}`) + accepted(40, `{"event":"gauge","name":"g0","value":%d}`); got != 32+40 {
 		t.Errorf("%d readings of gauges were taken", got)
 	}
-	if got := accepted(maxRemoteOpen+5, `{"event":"begin","id":"%d","phase":"a"}`); got != maxRemoteOpen {
+	accepted(1, `{"event":"begin","id":"busy%d","phase":"a","from":"busy","seq":1}`)
+	if got := 1 + accepted(maxRemoteOpen+5, `{"event":"begin","id":"%d","phase":"a"}`); got != maxRemoteOpen {
 		t.Errorf("%d phases were opened", got)
 	}
 	accepted(maxSenders+5, `{"event":"sync","from":"%d","seq":1}`)
 	if accepted(1, `{"event":"sync","from":"%d","seq":2}`) != 1 || len(remote.senders.byName) > maxSenders {
 		t.Errorf("%d senders are kept, or one that was forgotten seems to have lost lines", len(remote.senders.byName))
+	}
+	if accepted(1, `{"event":"sync","from":"busy","seq":1%d}`) != 0 {
+		t.Error("a sender with an open phase was forgotten, and its loss with it")
 	}
 }
 
