@@ -50,7 +50,9 @@ func TestSpikeShowsInItsOwnPhase(t *testing.T) {
 		testenv.Must(testenv.Child(t, "spikes", dir, strconv.FormatBool(exact)).Output())
 		run := load(t, dir)
 		base := float64(*run.Groups["before"].Memory.RSSPeakBytes)
-		spike, calm, lesser := run.Groups["spike"].Memory, run.Groups["calm"].Memory, run.Groups["lesser spike"].Memory
+		spike := run.Groups["spike"].Memory
+		calm := run.Groups["calm"].Memory
+		lesser := run.Groups["lesser spike"].Memory
 		testenv.Near(t, "the spike", spike.RSSPeakBytes, base+200*mib, 4*mib)
 		testenv.Near(t, "the calm after it", calm.RSSPeakBytes, base, 4*mib)
 		testenv.Near(t, "the run", run.Total.Memory.RSSPeakBytes, base+200*mib, 4*mib)
@@ -64,7 +66,8 @@ func TestSpikeShowsInItsOwnPhase(t *testing.T) {
 }
 
 func TestPhaseShorterThanATick(t *testing.T) {
-	const repeats, each = 20, 3 * time.Millisecond
+	const repeats = 20
+	const each = 3 * time.Millisecond
 	var kernel time.Duration
 	run := measure(t, func(*scope.Profile) {
 		for range repeats {
@@ -104,7 +107,8 @@ func hold(args []string) {
 func startHolder(t *testing.T, dir string) (cmd *exec.Cmd, stdin io.Closer, rss float64) {
 	t.Helper()
 	cmd = testenv.Child(t, "hold", dir)
-	stdin, stdout := testenv.Must(cmd.StdinPipe()), testenv.Must(cmd.StdoutPipe())
+	stdin = testenv.Must(cmd.StdinPipe())
+	stdout := testenv.Must(cmd.StdoutPipe())
 	testenv.Check(cmd.Start())
 	testenv.Must(fmt.Fscan(bufio.NewReader(stdout), &rss))
 	return cmd, stdin, rss
@@ -120,11 +124,16 @@ func TestChildProcessCounts(t *testing.T) {
 			return m.ChildrenPeakBytes != nil && *m.ChildrenPeakBytes > 100*mib && *m.PSSPeakBytes > 100*mib
 		})
 		testenv.Check(errors.Join(stdin.Close(), cmd.Wait()))
-		rss, used = childRSS, cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+		rss = childRSS
+		used = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	})
 	m := run.Total.Memory
 	testenv.Near(t, "the child's memory", m.ChildrenPeakBytes, rss, 4*mib)
 	testenv.Near(t, "the exited child's CPU time", run.Total.CPU.ChildrenS, used.Seconds(), 0.02)
+	if len(run.Processes) != 2 || run.Processes[0].PID != os.Getpid() {
+		t.Fatalf("processes = %+v, want this one and its child", run.Processes)
+	}
+	testenv.Near(t, "the child's own peak", run.Processes[1].RSSPeakBytes, rss, 4*mib)
 	if *m.RSSPeakBytes <= *m.ChildrenPeakBytes || *m.RSSPeakExact {
 		t.Errorf("the tree's peak is %d, exact: %v; want the sum, and sampled", *m.RSSPeakBytes, *m.RSSPeakExact)
 	}
@@ -169,7 +178,8 @@ func TestOOMKill(t *testing.T) {
 	dir := t.TempDir()
 	cmd := testenv.Child(t, "grow", dir)
 	confine.Memory(t, cmd, 200*mib)
-	if err := cmd.Run(); cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
+	err := cmd.Run()
+	if cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
 		t.Fatalf("the child ended with %v, want a kill", err)
 	}
 	run := load(t, dir)

@@ -132,7 +132,7 @@ func TestTokensAndOverlap(t *testing.T) {
 }
 
 func TestCounterThatJumpsLosesOnlyThatInterval(t *testing.T) {
-	s := newScript().onCores(2).read(hostValues{series.StolenCPU: 0})
+	s := newScript().onTwoCores().read(hostValues{series.StolenCPU: 0})
 	s.at(500).read(hostValues{series.StolenCPU: 50e6})
 	s.begin("jump").at(1000).end("jump").read(hostValues{series.StolenCPU: 35e9})
 	run := s.at(1500).read(hostValues{series.StolenCPU: 35e9 + 50e6}).run()
@@ -143,7 +143,7 @@ func TestCounterThatJumpsLosesOnlyThatInterval(t *testing.T) {
 
 func TestCounterThatIsOnlyLateIsKept(t *testing.T) {
 	// The first reading was dated 900 ms after it was taken.
-	s := newScript().onCores(2).at(900).tick(profile.Tick{Took: 900e6}, hostValues{series.StolenCPU: 0})
+	s := newScript().onTwoCores().at(900).tick(profile.Tick{Took: 900e6}, hostValues{series.StolenCPU: 0})
 	run := s.at(1000).read(hostValues{series.StolenCPU: 2e9}).run()
 	testenv.Near(t, "stolen cores", run.Total.CPU.StolenCores, 2, 0)
 	wantNoNoteAbout(t, run.Notes, "cannot be right")
@@ -151,7 +151,7 @@ func TestCounterThatIsOnlyLateIsKept(t *testing.T) {
 
 func TestImpossibleGaugesAreLeftOut(t *testing.T) {
 	const card = series.GPUPrefix + "x"
-	s := newScript().onCores(2)
+	s := newScript().onTwoCores()
 	testenv.Check(s.fold.Add(profile.Record{Device: &profile.Device{UUID: "x", MemoryTotalBytes: ptr(int64(1000))}}))
 	s.read(hostValues{series.CgroupMemory: 2 << 30}).readFrom(card, hostValues{series.Memory: 1000})
 	run := s.at(100).readFrom(card, hostValues{series.Memory: 1001}).run()
@@ -161,7 +161,7 @@ func TestImpossibleGaugesAreLeftOut(t *testing.T) {
 }
 
 func TestCPUTimeThatTheCoresCouldNotGiveIsAbsent(t *testing.T) {
-	s := newScript().onCores(2).begin("a").read(hostValues{series.CPU: 0, series.SystemCPU: 0})
+	s := newScript().onTwoCores().begin("a").read(hostValues{series.CPU: 0, series.SystemCPU: 0})
 	cpu := s.at(1).end("a").read(hostValues{series.CPU: 3e6, series.SystemCPU: 1e6}).run().Groups["a"].CPU
 	if cpu != (profile.CPU{}) {
 		t.Errorf("got %+v", cpu)

@@ -23,9 +23,9 @@ type hostValues map[string]float64
 
 func newScript() *script { return &script{fold: New(), groups: map[string]*profile.Activity{}} }
 
-// onCores makes the machine's size known.
-func (s *script) onCores(n int64) *script {
-	testenv.Check(s.fold.Add(profile.Record{Host: &profile.Host{CPUCount: &n, MemoryTotalBytes: ptr(int64(1 << 30))}}))
+// onTwoCores gives the run a machine of two cores and 1 GiB.
+func (s *script) onTwoCores() *script {
+	testenv.Check(s.fold.Add(profile.Record{Host: &profile.Host{CPUCount: ptr(int64(2)), MemoryTotalBytes: ptr(int64(1 << 30))}}))
 	return s
 }
 

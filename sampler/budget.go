@@ -9,7 +9,7 @@ const (
 	countersShare = 0.005
 	pssShare      = 0.002
 	// crowdedFactor cuts the shares in a crowd, where every lane uses all of its own.
-	crowdedFactor = 0.6
+	crowdedFactor = 0.5
 	// defaultSlowHz is the rate that the shares are for. A user who asks for more accepts the cost.
 	defaultSlowHz = 2
 )
@@ -63,9 +63,9 @@ func (b *budget) spend(start time.Time, cost time.Duration, crowded bool) (rest 
 // other lanes are using all of their shares.
 func slowdown(threads int64) int64 {
 	switch {
-	case threads >= 8000:
-		return 5
 	case threads >= 2000:
+		return 5
+	case threads >= 1000:
 		return 3
 	case threads >= 500:
 		return 2

@@ -20,7 +20,7 @@ func TestBudgetHoldsALaneToItsShare(t *testing.T) {
 			}
 			want := 0.005
 			if crowded {
-				want = 0.003
+				want = 0.0025
 			}
 			if got := spent.Seconds() / run.Seconds(); got < 0.95*want || got > 1.05*want {
 				t.Errorf("reads of %v, crowded %t: took %.4f of a core, want %.4f", cost, crowded, got, want)

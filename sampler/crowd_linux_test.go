@@ -44,8 +44,8 @@ func TestCrowdSlowsTheSamplerAndKeepsTheTotals(t *testing.T) {
 		time.Sleep(30 * time.Second)
 		used = testenv.ProcessCPU() - before
 	})
-	testenv.Near(t, "the rate", run.Sampler.HzAchieved, 50.0/3, 0.1)
-	testenv.Near(t, "the rate aimed for", run.Sampler.HzSlowedTo, 50.0/3, 0.01)
+	testenv.Near(t, "the rate", run.Sampler.HzAchieved, 10, 0.1)
+	testenv.Near(t, "the rate aimed for", run.Sampler.HzSlowedTo, 10, 0.01)
 	testenv.Near(t, "CPU time", run.Total.CPU.Seconds, used.Seconds(), 0.02)
 	testenv.Mentions(t, run.Notes, "slowed itself")
 	testenv.Mentions(t, run.Notes, "CPU time slow to read")

@@ -17,48 +17,81 @@ type part struct {
 	times []profile.Stretch
 }
 
+// mergeGroup joins the ranks' groups of one name.
 func (m *merger) mergeGroup(name string) *profile.Group {
 	var parts []part
 	var times []profile.Stretch
-	out, durations, pooled := &profile.Group{}, &profile.Sketch{}, true
 	for _, r := range m.ranks {
-		g := r.Group(name)
-		if g == nil {
-			continue
-		}
-		p := part{g, r, r.openTimes(name)}
-		parts, times = append(parts, p), append(times, p.times...)
-		out.Count, out.Open, out.BusyS = out.Count+g.Count, out.Open+g.Open, out.BusyS+g.BusyS
-		out.OverlapShare = max(out.OverlapShare, g.OverlapShare)
-		if g.Tokens != nil {
-			out.Tokens = cmp.Or(out.Tokens, new(int64))
-			*out.Tokens += *g.Tokens
-		}
-		if s := r.Sums.Durations[name]; s != nil {
-			durations.Merge(s)
-		} else if g.DurationMS != nil {
-			pooled = false
+		if g := r.Group(name); g != nil {
+			p := part{g, r, r.openTimes(name)}
+			parts = append(parts, p)
+			times = append(times, p.times...)
 		}
 	}
-	if pooled && !durations.IsZero() {
-		out.DurationMS, m.Sums.Durations[name] = durations.Dist(), durations
+	out := addCounts(parts)
+	if durations := poolDurations(name, parts); durations != nil {
+		out.DurationMS = durations.Dist()
+		m.Sums.Durations[name] = durations
 	}
+	mergeFigures(out, parts)
+
 	wall, sure := interval.Union(times)
 	out.WallS = seconds(wall)
-	mergeFigures(out, parts)
 	if sure {
-		out.TokensPerS, out.CPU.CoresMean = over(out.Tokens, out.WallS), over(out.CPU.Seconds, out.WallS)
+		out.TokensPerS = over(out.Tokens, out.WallS)
+		out.CPU.CoresMean = over(out.CPU.Seconds, out.WallS)
 	} else {
 		m.unknown = append(m.unknown, name)
 	}
 	out.GPUs = m.cards(parts, out.Tokens)
+	m.borrowVerdict(name, parts)
+	return out
+}
 
-	longest := slices.MaxFunc(parts, func(a, b part) int { return cmp.Compare(a.WallS, b.WallS) }).rank
-	if v, ok := longest.Diagnosis.Verdicts[name]; ok {
-		v.Detail, v.Evidence = longest.name+": "+cmp.Or(v.Detail, v.Summary), []profile.Evidence{}
-		m.Diagnosis.Verdicts[name] = v
+// addCounts returns a group with the ranks' phases and tokens.
+func addCounts(parts []part) *profile.Group {
+	out := &profile.Group{}
+	for _, p := range parts {
+		out.Count += p.Count
+		out.Open += p.Open
+		out.BusyS += p.BusyS
+		out.OverlapShare = max(out.OverlapShare, p.OverlapShare)
+		if p.Tokens != nil {
+			out.Tokens = cmp.Or(out.Tokens, new(int64))
+			*out.Tokens += *p.Tokens
+		}
 	}
 	return out
+}
+
+// poolDurations returns nil if there are none, or if some rank kept only its percentiles.
+func poolDurations(name string, parts []part) *profile.Sketch {
+	pooled := &profile.Sketch{}
+	for _, p := range parts {
+		sketch := p.rank.Sums.Durations[name]
+		if sketch != nil {
+			pooled.Merge(sketch)
+		} else if p.DurationMS != nil {
+			return nil
+		}
+	}
+	if pooled.IsZero() {
+		return nil
+	}
+	return pooled
+}
+
+// borrowVerdict gives the group the verdict of the rank that spent longest in it.
+func (m *merger) borrowVerdict(name string, parts []part) {
+	longest := slices.MaxFunc(parts, func(a, b part) int { return cmp.Compare(a.WallS, b.WallS) }).rank
+	verdict, ok := longest.Diagnosis.Verdicts[name]
+	if !ok {
+		return
+	}
+	verdict.Detail = longest.name + ": " + cmp.Or(verdict.Detail, verdict.Summary)
+	// The evidence points into that rank's run.json, and not into the merged one.
+	verdict.Evidence = []profile.Evidence{}
+	m.Diagnosis.Verdicts[name] = verdict
 }
 
 // sum is absent unless every rank has its part.
@@ -128,11 +161,12 @@ type sighting struct {
 	card profile.GPU
 }
 
+// cards returns the figures of each card that some rank read.
 func (m *merger) cards(parts []part, tokens *int64) (out []profile.GPU) {
 	seen := map[string][]sighting{}
 	for _, p := range parts {
 		if p.Tokens != nil && len(p.GPUs) == 0 {
-			tokens = nil // some were made with energy that is not known
+			tokens = nil // Some were made with energy that is not known.
 		}
 		for _, card := range p.GPUs {
 			seen[card.UUID] = append(seen[card.UUID], sighting{p, card})
@@ -143,7 +177,8 @@ func (m *merger) cards(parts []part, tokens *int64) (out []profile.GPU) {
 			continue
 		}
 		card, timed := m.card(seen[d.UUID])
-		if card.JoulesPerToken = nil; tokens != nil && timed {
+		card.JoulesPerToken = nil
+		if tokens != nil && timed {
 			card.JoulesPerToken = over(card.EnergyJ, float64(*tokens))
 		}
 		out = append(out, card)
@@ -158,15 +193,20 @@ func (m *merger) card(seen []sighting) (out profile.GPU, timed bool) {
 	var walls float64
 	longest := seen[0]
 	for _, s := range seen {
-		if times, walls = append(times, s.times...), walls+s.WallS; s.WallS > longest.WallS {
+		times = append(times, s.times...)
+		walls += s.WallS
+		if s.WallS > longest.WallS {
 			longest = s
 		}
 		timed = timed || s.card.JoulesPerToken != nil
 	}
-	switch wall, _ := interval.Union(times); {
+	wall, _ := interval.Union(times)
+	switch {
 	case longest.WallS >= 0.95*seconds(wall):
+		// One rank watched the card for nearly all of the time.
 		out = longest.card
-	case walls <= 1.02*seconds(wall): // they took turns
+	case walls <= 1.02*seconds(wall):
+		// They took turns, so their energies add up.
 		out.EnergyJ = sum(seen, func(s sighting) *float64 { return s.card.EnergyJ })
 	default:
 		m.note("ranks shared a card for part of their time, so only its peaks are given")
