@@ -153,7 +153,7 @@ func (x *exchange) leaveNotes(e ending, facts reply.Facts, outcome tokenstream.O
 	case hasChunks:
 	case x.body.Streamed() && facts.Output > facts.Reasoning:
 		x.note(noteNoChunks)
-	case facts.Output == 0 && !(x.body.Known() && x.body.Streamed()):
+	case facts.Output == 0 && (!x.body.Known() || !x.body.Streamed()):
 		x.note(noteUnreadable)
 	}
 }

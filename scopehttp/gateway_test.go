@@ -25,9 +25,9 @@ func upstreamRequest(ctx context.Context, host string) *http.Request {
 
 // relay passes the stream of an engine on to w.
 func relay(ctx context.Context, w http.ResponseWriter) {
-	resp := testenv.Must(scopehttp.Transport(twoTokens()).RoundTrip(upstreamRequest(ctx, "good:80")))
-	defer resp.Body.Close()
-	stream(resp.Body).ServeHTTP(w, nil)
+	body := open(twoTokens(), upstreamRequest(ctx, "good:80"))
+	defer body.Close()
+	stream(body).ServeHTTP(w, nil)
 }
 
 func TestGatewayCountsOnceAndSeesItsDelay(t *testing.T) {
@@ -110,6 +110,18 @@ func TestWithProfile(t *testing.T) {
 	equal(t, "requests", own.Throughput.Requests, profile.Requests{OK: 1})
 	equal(t, "upstream calls", own.Upstream.Requests, profile.Requests{OK: 1})
 	testenv.Near(t, "embedded tokens", own.Groups["embedding"].Tokens, 3, 0)
+}
+
+func TestAProfileThatStopsDuringARequest(t *testing.T) {
+	measure(t, func(p *scope.Profile) {
+		gateway := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			testenv.Check(p.Stop())
+			scopehttp.Timer(r.Context()).SetAttr("tenant", "acme")
+			stream(split(token+done, 99)).ServeHTTP(w, r)
+		})
+		equal(t, "the body", serve(gateway, postTo("/mine")), token+done)
+		equal(t, "the body, after the stop", serve(gateway, postTo(chat), scopehttp.WithProfile(p)), token+done)
+	})
 }
 
 func TestHandlerReachesItsTimer(t *testing.T) {

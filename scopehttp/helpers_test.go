@@ -147,6 +147,13 @@ func call(base http.RoundTripper, r *http.Request, opts ...scopehttp.Option) str
 	return body.String()
 }
 
+// open passes a request to a transport under Transport, and returns the unread body.
+func open(base http.RoundTripper, r *http.Request) io.ReadCloser {
+	resp, err := scopehttp.Transport(base).RoundTrip(r)
+	testenv.Check(err)
+	return resp.Body
+}
+
 // A wrapper passes a reply through Handler or Transport, without a network.
 type wrapper func(*http.Request, reply, ...scopehttp.Option) (body string)
 

@@ -113,24 +113,22 @@ func (s setup) engine(read <-chan struct{}, ending string) http.HandlerFunc {
 }
 
 // client reads what engine sends, and checks that it is unchanged.
-func (s setup) client(t *testing.T, read chan<- struct{}, ending string) func(*http.Response) {
-	return func(resp *http.Response) {
-		equal(t, "HTTP/2", resp.ProtoMajor == 2, s.http2)
-		buf := make([]byte, len(token))
-		for n := 1; n <= 3; n++ {
-			testenv.Must(io.ReadFull(resp.Body, buf))
-			equal(t, "a token", string(buf), token)
-			if n == 3 && ending == hangUp {
-				return
-			}
-			read <- struct{}{}
+func (s setup) client(t *testing.T, resp *http.Response, read chan<- struct{}, ending string) {
+	equal(t, "HTTP/2", resp.ProtoMajor == 2, s.http2)
+	buf := make([]byte, len(token))
+	for n := 1; n <= 3; n++ {
+		testenv.Must(io.ReadFull(resp.Body, buf))
+		equal(t, "a token", string(buf), token)
+		if n == 3 && ending == hangUp {
+			return
 		}
-		rest, err := io.ReadAll(resp.Body)
-		equal(t, "the body ends in an error", err != nil, ending == abort)
-		if ending == whole {
-			equal(t, "the last event", string(rest), done)
-			equal(t, "the trailer", resp.Trailer.Get("Checksum"), "abc")
-		}
+		read <- struct{}{}
+	}
+	rest, err := io.ReadAll(resp.Body)
+	equal(t, "the body ends in an error", err != nil, ending == abort)
+	if ending == whole {
+		equal(t, "the last event", string(rest), done)
+		equal(t, "the trailer", resp.Trailer.Get("Checksum"), "abc")
 	}
 }
 
@@ -140,7 +138,9 @@ func TestOverTheNetwork(t *testing.T) {
 		for ending, want := range outcomes {
 			t.Run(fmt.Sprintf("%+v %s", s, ending), func(t *testing.T) {
 				read := make(chan struct{})
-				m := measure(t, func(*scope.Profile) { s.call(s.engine(read, ending), s.client(t, read, ending)) })
+				m := measure(t, func(*scope.Profile) {
+					s.call(s.engine(read, ending), func(resp *http.Response) { s.client(t, resp, read, ending) })
+				})
 				equal(t, "requests", m.requests(), want)
 				equal(t, "tokens", m.Throughput.OutputTokens, 3)
 				equal(t, "the gaps count", m.Throughput.ITLMS != nil, ending == whole)

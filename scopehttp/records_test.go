@@ -91,8 +91,8 @@ func TestWhereTheModelComesFrom(t *testing.T) {
 func TestAnErrorStatusEndsACallThatIsNeverClosed(t *testing.T) {
 	measure(t, func(p *scope.Profile) {
 		busy := jsonReply(http.StatusTooManyRequests, `{"error":{"type":"rate_limit"}}`)
-		resp := testenv.Must(scopehttp.Transport(busy).RoundTrip(postTo(chat)))
-		defer resp.Body.Close()
+		body := open(busy, postTo(chat))
+		defer body.Close()
 		g := p.Report().Throughput
 		equal(t, "requests", g.Requests, profile.Requests{Failed: 1})
 		equal(t, "429s", g.Errors["429"], 1)
@@ -115,11 +115,11 @@ func TestAnErrorsBodyPassesUnchanged(t *testing.T) {
 		m := measureOnFakeClock(t, func() {
 			start := time.Now()
 			engine := reply{http.StatusBadGateway, "text/plain", c.body()}
-			resp := testenv.Must(scopehttp.Transport(engine).RoundTrip(postTo(chat)))
-			defer resp.Body.Close()
+			body := open(engine, postTo(chat))
+			defer body.Close()
 			equal(t, name+": the caller was held up", time.Since(start) > ms(50), false)
-			body, err := io.ReadAll(resp.Body)
-			equal(t, name+": the body is the same", string(body) == c.want, true)
+			got, err := io.ReadAll(body)
+			equal(t, name+": the body is the same", string(got) == c.want, true)
 			equal(t, name+": its error", err, c.err)
 		})
 		equal(t, name+": latency", m.only(t).Latency(), 0)
@@ -159,8 +159,8 @@ func TestAClientThatGivesUp(t *testing.T) {
 		},
 		"a call with no head yet": func(r *http.Request) { call(roundTripFunc(stall), r) },
 		"a call whose body is left open": func(r *http.Request) {
-			resp := testenv.Must(scopehttp.Transport(twoTokens()).RoundTrip(r))
-			defer resp.Body.Close()
+			body := open(twoTokens(), r)
+			defer body.Close()
 			time.Sleep(2 * time.Second)
 		},
 	}

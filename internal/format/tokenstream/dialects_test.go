@@ -137,8 +137,7 @@ var samples = []struct {
 	},
 	{
 		name: "Gemini, refusing a prompt", dialect: &gemini,
-		events: []string{`{"promptFeedback":{"blockReason":"SAFETY"},"usageMetadata":{"promptTokenCount":8,"totalTokenCount":8}}`},
-		counts: counts{8, 0, 0, 0},
+		events: []string{`{"promptFeedback":{"blockReason":"SAFETY"}}`},
 	},
 	{
 		name: "Converse", dialect: &bedrockConverse,
@@ -328,6 +327,7 @@ func TestStreamsOfNoDialect(t *testing.T) {
 	cases := map[string]bool{
 		`{"model":"m","piece":"a"}`:                             true,
 		`{"event_type":"step.delta","delta":{"text":"a"}}`:      true,
+		`{"type":"message-end"}`:                                false,
 		`{"type":"transcript.text.delta"}`:                      true,
 		`{"type":"story","content":"x","message":{"text":"y"}}`: false,
 		`{"jsonrpc":"2.0","id":1,"result":{}}`:                  false,

@@ -67,7 +67,7 @@ func (r *Response) isWhole(cause error) bool {
 		return false
 	}
 	// A client may leave at the reason to finish, without waiting for the usage.
-	return errors.Is(cause, context.Canceled) || (cause == nil && r.ending != endedInEvent)
+	return errors.Is(cause, context.Canceled) || (cause == nil && r.ending == notEnded)
 }
 
 // indexCountsTokens reports whether the server has put each event's number where

@@ -67,6 +67,7 @@ func TestOnlyTheLastEventEndsAStream(t *testing.T) {
 	equal(t, "one of llama.cpp's choices", parseEvents(llama("1", "false"), llama("0", "true")).Over(), false)
 	equal(t, "both of them", parseEvents(llama("1", "true"), llama("0", "true")).Over(), true)
 	equal(t, "message_stop", parseEvents(`{"type":"message_stop"}`).Over(), true)
+	equal(t, "Cohere's text", parseEvents(`{"type":"content-delta","delta":{"message":{}}}`).Over(), false)
 	equal(t, "an element of an array", parse(`[{"content":"a"}`).Over(), false)
 }
 

@@ -154,6 +154,9 @@ func TestWhetherAStreamSupportsARate(t *testing.T) {
 		"two short choices that must share":       {join(twoChoices(10, " one two"), output(40, 0)), unknown, false},
 		"two long choices that must share":        {join(twoChoices(100, " one two"), output(400, 0)), unknown, true},
 		"a running count that outweighs the text": {[]string{counted(0, `"content":"a"`, 9), counted(0, `"content":"a"`, 30)}, unknown, true},
+		"reasoning as counted tokens with no text": {
+			join([]string{counted(0, `"content":""`, 9), counted(0, `"content":"a"`, 10)}, output(10, 9)), unknown, true,
+		},
 		"thinking with a count of its own": {
 			join(thinking, answer, anthropicUsage(`"output_tokens":70,"output_tokens_details":{"thinking_tokens":35}`)), summarised, true,
 		},

@@ -43,6 +43,7 @@ type Response struct {
 type ending uint8
 
 const (
+	// notEnded means that the body is, or stopped, between two events.
 	notEnded ending = iota
 	// endedCleanly means that the API's mark for the end of a reply was read.
 	endedCleanly
