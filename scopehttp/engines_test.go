@@ -95,7 +95,7 @@ func checkDecodeTime(t *testing.T, path string, r profile.Request, body []byte) 
 		testenv.Near(t, path+"'s decode time", &ours, theirs, 0.02*theirs)
 	}
 	if m := ollamaDecodeNanos.FindSubmatch(body); m != nil {
-		// Ollama's pace is too uneven for a limit, so its time is only shown.
+		// Ollama takes the time spent on sampling out of this, so it is only shown.
 		t.Logf("%s: decode took %.1f ms against %.1f", path, ours, testenv.Must(strconv.ParseFloat(string(m[1]), 64))/1e6)
 	}
 }

@@ -300,6 +300,9 @@ func (d *drawn) check(t *testing.T, name string, r profile.Request) (rateError f
 // Streams are drawn over every dialect, chunking, number of choices and usage
 // convention. No figure may be present and wrong, and most must be present.
 func TestNoFigureIsPresentAndWrong(t *testing.T) {
+	if testenv.Race {
+		t.Skip("slow under the race detector; TestThousandOpenStreams covers concurrent streams")
+	}
 	eachWrapper(t, func(t *testing.T, pass wrapper) {
 		streams := map[string]*drawn{}
 		m := measureOnFakeClock(t, func() {
