@@ -188,3 +188,31 @@ func TestSeriesPastTheCapAreTold(t *testing.T) {
 		t.Errorf("got %d disks", len(run.Disks))
 	}
 }
+
+func TestBriefPhasesThatFillTheTimeGetAnAveragedValue(t *testing.T) {
+	const card = series.GPUPrefix + "x"
+	s := newScript()
+	testenv.Check(s.fold.Add(profile.Record{Device: &profile.Device{UUID: "x"}}))
+	for i := range 200 {
+		ms := float64(10 * i)
+		s.at(ms).begin("dense").at(ms + 9).end("dense").begin("sparse").at(ms + 10).end("sparse")
+		s.readFrom(card, hostValues{series.Utilization: 0.5, series.Memory: 1})
+	}
+	run := s.run()
+	testenv.Near(t, "open for 90% of the time", run.Groups["dense"].GPUs[0].UtilizationMean, 0.5, 1e-9)
+	testenv.Absent(t, "open for 10% of the time", run.Groups["sparse"].GPUs[0].UtilizationMean)
+}
+
+func TestIntervalThatReachesBackBeforeAStretchGivesNoAmount(t *testing.T) {
+	s := newScript().read(hostValues{series.Received: 0}).at(1000).read(hostValues{series.Received: 50})
+	total := s.fold.Groups[0]
+	v := view{f: s.fold, g: total}
+	testenv.Near(t, "the whole run", v.amount(series.Received), 50, 0)
+	total.Wall = 700e6
+	testenv.Absent(t, "a stretch of 0.7 s", v.amount(series.Received))
+}
+
+func TestWholeFiguresAreRounded(t *testing.T) {
+	testenv.Near(t, "2.6", whole(ptr(2.6)), 3, 0)
+	testenv.Near(t, "-2.6", whole(ptr(-2.6)), -3, 0)
+}
