@@ -28,7 +28,7 @@ func newClock() clock {
 
 // hasMonotonicReading is true of every result of time.Now, except in a bubble.
 func hasMonotonicReading(t time.Time) bool {
-	return t != t.Round(0) //nolint:staticcheck // Round strips that reading, and only != sees it.
+	return t != t.Round(0) // Round strips that reading, and only != sees it.
 }
 
 func (c *clock) now() int64 {

@@ -121,11 +121,10 @@ func (s *server) scan(line []byte, at int64, forTail bool) {
 func (s *server) keepInTail(line []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	tail := s.summary.Tail
-	if len(tail) == tailLines {
-		tail = tail[1:]
+	if len(s.summary.Tail) == tailLines {
+		s.summary.Tail = s.summary.Tail[1:]
 	}
-	s.summary.Tail = append(tail, string(line[:min(len(line), maxTailLine)]))
+	s.summary.Tail = append(s.summary.Tail, string(line[:min(len(line), maxTailLine)]))
 }
 
 func namedGroups(pattern *regexp.Regexp, found [][]byte) map[string]string {
