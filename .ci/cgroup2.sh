@@ -68,9 +68,9 @@ chmod +x "$root/init"
 # The tests use this disk for swap, and as a file of weights.
 truncate -s 512M "$work/disk"
 
-# With -icount the machine's clock goes by instructions, 2 ns for each. So what
-# the tests see does not depend on how fast or how busy the host is. Linux does not
-# boot that way with two cores.
+# With -icount the machine's clock goes by instructions, 2 ns for each. So its
+# processor seems equally fast on any host, however busy. Only its disk does not.
+# Linux does not boot that way with two cores.
 timeout 600 qemu-system-x86_64 -accel tcg -icount shift=1 -m 1024 -smp 1 -nic none -nographic -no-reboot \
   -kernel "$kernel" -initrd "$work/initrd" -append 'console=ttyS0 quiet loglevel=1 panic=-1' \
   -drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" -device nvme,drive=disk,serial=scope \

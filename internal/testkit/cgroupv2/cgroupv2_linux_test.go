@@ -121,21 +121,26 @@ func TestUnderMemoryHigh(t *testing.T) {
 // With nothing to reclaim, the kernel puts the process to sleep at each allocation.
 func TestMemoryHigh(t *testing.T) {
 	g := newGroup(t, limits{"memory.high": megabytes(24)})
-	wantThrottled(t, g.profile(t, "creep", megabytes(14)), g)
+	checkThrottled(t, g, g, "creep", megabytes(14))
 }
 
 func TestMemoryHighOfAnAncestorWithSwap(t *testing.T) {
 	g := newGroup(t, limits{"memory.high": megabytes(24)})
 	useSwap(t)
-	wantThrottled(t, g.child(nil).profile(t, "walk", megabytes(24)), g)
+	checkThrottled(t, g, g.child(nil), "walk", megabytes(24))
 }
 
-// wantThrottled checks a run that went over the 24 MiB of memory.high in g.
-func wantThrottled(t *testing.T, run *profile.Run, g group) {
+// checkThrottled profiles a workload in the cgroup home. It goes over the 24 MiB
+// of memory.high that the cgroup limited has.
+func checkThrottled(t *testing.T, limited, home group, workload ...string) {
 	t.Helper()
+	t.Setenv(snapshotVariable, string(limited))
+	run := home.profile(t, workload...)
 	testenv.Near(t, "memory.high", run.Host.MemoryHighBytes, 24*mib, 0)
-	events := g.count("memory.events", "high")
-	wantBetween(t, "the times over it", run.Total.Memory.HighEvents, 0.8*events, events)
+	// The kernel goes on counting while the report is written.
+	beforeStop := group(filepath.Dir(snapshotPath)).count("memory.events", "high")
+	atExit := limited.count("memory.events", "high")
+	wantBetween(t, "the times over it", run.Total.Memory.HighEvents, beforeStop, atExit)
 	wantVerdict(t, run, "decode", "memory_throttled")
 	t.Log(run.Diagnosis.Verdicts["decode"].Detail)
 }

@@ -141,5 +141,10 @@ func wantFinding(t *testing.T, run *profile.Run, rule string) {
 // wantBetween fails t unless a figure is present and in that range.
 func wantBetween[N int64 | float64](t *testing.T, what string, got *N, low, high float64) {
 	t.Helper()
-	testenv.Near(t, what, got, (low+high)/2, (high-low)/2)
+	switch {
+	case got == nil:
+		t.Errorf("%s is absent, want %v to %v", what, low, high)
+	case float64(*got) < low || float64(*got) > high:
+		t.Errorf("%s = %v, want %v to %v", what, *got, low, high)
+	}
 }

@@ -2,6 +2,7 @@ package cgroupv2
 
 import (
 	"os"
+	"path/filepath"
 	"strconv"
 	"time"
 
@@ -37,7 +38,18 @@ var programs = map[string]func(args []string){
 func profiled(args []string) {
 	defer scope.Start(args[0], scope.WithGPUs("none")).Stop()
 	workloads[args[1]](args[2])
+	if dir := os.Getenv(snapshotVariable); dir != "" {
+		events := testenv.Must(os.ReadFile(filepath.Join(dir, "memory.events")))
+		testenv.Check(os.WriteFile(snapshotPath, events, 0o644))
+	}
 }
+
+// If snapshotVariable names a cgroup, its memory.events is copied to snapshotPath
+// just before the profile stops.
+const (
+	snapshotVariable = "SCOPE_TEST_SNAPSHOT"
+	snapshotPath     = "/tmp/memory.events"
+)
 
 var workloads = map[string]func(arg string){
 	"compute": func(size string) {
