@@ -134,7 +134,7 @@ func TestTenMillionTokensAndHalfAMillionNames(t *testing.T) {
 	const workers, names, tokensEach = 8, 500_000, 20
 	before := testenv.LiveHeap()
 	var peak int64
-	run := measure(t, func(*scope.Profile) {
+	run := measure(t, func(p *scope.Profile) {
 		const round = names / 25
 		for from := 0; from < names; from += round {
 			var all sync.WaitGroup
@@ -149,7 +149,10 @@ func TestTenMillionTokensAndHalfAMillionNames(t *testing.T) {
 					}
 				})
 			}
-			all.Wait() // garbage made during a collection would count as live
+			// Garbage made during a collection would count as live. So the workers must have
+			// ended, and so must any flush under way, which Report waits for.
+			all.Wait()
+			p.Report()
 			peak = max(peak, testenv.LiveHeap()-before)
 		}
 	})

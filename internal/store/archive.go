@@ -66,7 +66,8 @@ func (a *archive) writeChunk(c Chunk) error {
 	// If the requests cannot be saved, the older file must go all the same, to make
 	// room. A reader sees that they are missing, since no block says they are complete.
 	_ = a.saveRequests()
-	a.makeRoom(a.current+size, 0)
+	// For a moment, the current file has both names, and a listing counts it twice.
+	a.makeRoom(2*a.current+size, 0)
 	if err := a.files.Restart(c.Data); err != nil {
 		return err
 	}

@@ -70,14 +70,12 @@ func (l *ladder) crosses(tier int, from, to int64) bool {
 
 // cut stores the minute that ends now, and each coarser summary that ends with it.
 func (l *ladder) cut(now int64) error {
-	ended := l.minute
-	span := store.Span{From: l.from, To: now}
-	l.minute = ended.Next()
+	errs := []error{l.store(0, store.Span{From: l.from, To: now}, l.minute)}
+	l.minute = l.minute.Next()
 	l.from = now
 	l.due = false
 	l.stepped = false
 
-	errs := []error{l.store(0, span, ended)}
 	for tier := 1; tier < len(store.Tiers); tier++ {
 		finer := l.waiting[tier-1]
 		if len(finer) == 0 || !l.crosses(tier, finer[0].From, now) {
