@@ -22,6 +22,9 @@
 // command "scope report out" prints it, and rebuilds both from the recording if
 // the program never reached Stop.
 //
+// A server can keep a profile open for weeks. [Load] and [Requests] then give any
+// stretch of its time, and the requests that ended in it.
+//
 // # The current profile
 //
 // Package-level functions go to the most recently started profile that still

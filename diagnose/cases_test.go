@@ -75,7 +75,7 @@ var cases = []struct {
 	{Finding, "gpu_memory_growth", oneCard + repeats + `growth.gpu_memory=` + rising, `growth=`, []string{`growth.gpu_memory.troughs=` + levelled}},
 	{Finding, "goroutine_growth", repeats + `growth.goroutines={"troughs":[60,85,110,135,160,185]}`, `growth.goroutines=`, []string{`growth.goroutines.troughs=[20,21,22,23,24,25]`}},
 	{Finding, "memory_near_limit", `host.memory_limit_bytes=104000000`, `host.memory_limit_bytes=`,
-		[]string{`host.memory_limit_bytes=107000000`, `T.memory.children_peak_bytes=1 T.memory.pss_peak_bytes=50000000`}},
+		[]string{`host.memory_limit_bytes=107000000`, `host.memory_limit_bytes=80000000 T.memory.cgroup_peak_bytes=30000000`, `T.memory.children_peak_bytes=1 T.memory.pss_peak_bytes=50000000`}},
 	{Finding, "gpu_memory_near_limit", oneCard + `T.gpus.0.memory_peak_bytes=9600000000`, `devices.0.memory_total_bytes=`, []string{`T.gpus.0.memory_peak_bytes=9400000000`}},
 	{Finding, "native_memory_dominates", `T.memory.rss_peak_bytes=500000000 T.memory.go_peak_bytes=9000000`, `T.memory.go_peak_bytes=`, []string{`T.memory.go_peak_bytes=220000000`}},
 	{Finding, "transient_peak", `G.memory.rss_peak_bytes=300000000`, `T.memory.rss_mean_bytes=`, []string{`G.memory.rss_peak_bytes=160000000`, `T.memory.rss_end_bytes=290000000`}},

@@ -71,7 +71,10 @@ func checkNearLimit(s *Subject) *Match {
 		// The limit counts a page once, however many processes share it. So does PSS.
 		peak = memory.PSSPeakBytes
 	}
-	if num(peak) >= num(limit)/2 && num(memory.CgroupPeakBytes) > num(peak) {
+	cgroupHeldMore := num(peak) >= num(limit)/2 && num(memory.CgroupPeakBytes) > num(peak)
+	// Resident memory can pass the limit, since a mapped file may be charged to another cgroup.
+	chargedElsewhere := num(peak) > num(limit) && memory.CgroupPeakBytes != nil
+	if cgroupHeldMore || chargedElsewhere {
 		peak = memory.CgroupPeakBytes
 	}
 	holds := num(peak) >= 0.95*num(limit)
