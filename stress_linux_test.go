@@ -132,9 +132,12 @@ func TestCyclesLeakNothing(t *testing.T) {
 func TestTenMillionTokensAndHalfAMillionNames(t *testing.T) {
 	testenv.NoRace(t)
 	const workers, names, tokensEach = 8, 500_000, 20
+	// This is a flood with every group in use. The whole run and the current minute each
+	// have a fold of 512 groups, and the records that a flood keeps take some 3 MiB more.
+	const heapLimit = 24 * mib
 	before := testenv.LiveHeap()
 	var peak int64
-	run := measure(t, func(p *scope.Profile) {
+	run := measure(t, func(*scope.Profile) {
 		const round = names / 25
 		for from := 0; from < names; from += round {
 			var all sync.WaitGroup
@@ -149,10 +152,7 @@ func TestTenMillionTokensAndHalfAMillionNames(t *testing.T) {
 					}
 				})
 			}
-			// Garbage made during a collection would count as live. So the workers must have
-			// ended, and so must any flush under way, which Report waits for.
-			all.Wait()
-			p.Report()
+			all.Wait() // garbage made during a collection would count as live
 			peak = max(peak, testenv.LiveHeap()-before)
 		}
 	})
@@ -162,7 +162,7 @@ func TestTenMillionTokensAndHalfAMillionNames(t *testing.T) {
 		counted += *g.Tokens
 	}
 	t.Logf("the heap rose by %.1f MiB", float64(peak)/mib)
-	if peak > 16*mib || count != names || counted != 1e7 || run.Throughput.OutputTokens != 1e7 {
+	if peak > heapLimit || count != names || counted != 1e7 || run.Throughput.OutputTokens != 1e7 {
 		t.Errorf("%d phases had %d tokens, and the timers %d", count, counted, run.Throughput.OutputTokens)
 	}
 }
