@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"github.com/scope/scope/internal/mask"
@@ -123,7 +124,9 @@ func (t *Timer) ensureID() string {
 }
 
 func cleanAttr(key, value string) (cleanKey, clean string) {
-	if value != "" && mask.Secret(key) {
+	// A number under a prompt's name is its length or its place in a list.
+	isPrompt := mask.Prompt(key) && strings.Trim(value, "0123456789") != ""
+	if isPrompt || (value != "" && mask.Secret(key)) {
 		value = mask.Hidden
 	}
 	return maskAndClip(key, maxAttrKey), cleanValue(value)

@@ -42,6 +42,8 @@ func TestNamesAreMaskedAndBounded(t *testing.T) {
 			timer.SetID(secret)
 			timer.SetLabel(secret)
 			timer.SetAttr("api_key", "hunter2")
+			timer.SetAttr("system_prompt", "you are hunter2")
+			timer.SetAttr("n_prompt", "512")
 			timer.SetAttr("backend", "http://me:hunter2@host")
 			timer.SetAttr(strings.Repeat("k", 1000), strings.Repeat("v", 1<<20))
 			timer.SetAttr("bytes", "a\xffb")
@@ -54,6 +56,9 @@ func TestNamesAreMaskedAndBounded(t *testing.T) {
 	for _, r := range listed {
 		if all := fmt.Sprint(r.ID, r.Label, r.Attrs); strings.Contains(all, secret) || strings.Contains(all, "hunter2") {
 			t.Errorf("a secret was kept: %s", all)
+		}
+		if got := r.Attrs.Get("n_prompt"); got != "512" {
+			t.Errorf("a prompt's length became %q", got)
 		}
 		long := r.Attrs.Get(strings.Repeat("k", maxAttrKey) + "…")
 		if long != strings.Repeat("v", maxAttrValue)+"…" || r.Attrs.Len() != maxAttrs || r.Attrs.Get("bytes") != "a\uFFFDb" {

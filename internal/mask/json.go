@@ -46,7 +46,8 @@ type jsonWalk struct {
 	in      *json.Decoder
 	out     []byte
 	changed bool
-	// flag is the string that was read last, if it looks like a command's flag.
+	// flag is the string that was read last, if it looks like a command's flag or
+	// names a header that holds a secret.
 	flag string
 }
 
@@ -55,7 +56,7 @@ func (w *jsonWalk) value(level secrecy) error {
 	if err != nil {
 		return err
 	}
-	if w.flag != "" { // as in ["--api-key", "x"]
+	if w.flag != "" { // as in ["--api-key", "x"] or ["Authorization", "x"]
 		level = max(level, secrecyOf(w.flag))
 		w.flag = ""
 	}
@@ -63,7 +64,7 @@ func (w *jsonWalk) value(level secrecy) error {
 	case json.Delim:
 		return w.container(token, level)
 	case string:
-		if strings.HasPrefix(token, "-") {
+		if strings.HasPrefix(token, "-") || secretHeaderName().MatchString(token) {
 			w.flag = token
 		}
 		if level >= hideStrings && token != "" {

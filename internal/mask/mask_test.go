@@ -38,6 +38,13 @@ var secretTexts = [][2]string{
 	{"-----BEGIN RSA PRIVATE KEY-----\nhunter2\n-----END", "-----BEGIN RSA PRIVATE KEY-----***-----END"},
 	{`bad body {"prompt": "你好 hunter2", "n": 1}`, `bad body {"prompt": "***", "n": 1}`},
 	{`[{'role': 'user', 'content': 'hunter2'}]`, `[{'role': 'user', 'content': '***'}]`},
+	{`[Message(role='user', content='a hunter2')]`, `[Message(role='user', content='***')]`},
+	{`{"parts":[{"text":"a hunter2"}]}`, `{"parts":[{"text":"***"}]}`},
+	{`{"prompt":["see [1] hunter2"],"n":1}`, `{"prompt":***,"n":1}`},
+	{"bad {Model:m Prompt:a hunter2} given", "bad {Model:m Prompt:***} given"},
+	{`[('x-api-key', 'hunter2'), ('accept', 'a')]`, `[('x-api-key', '***'), ('accept', 'a')]`},
+	{`[(b'authorization', b'Basic hunter2')]`, `[(b'authorization', ***)]`},
+	{`http.Header{"X-Api-Key":[]string{"hunter2"}}`, `http.Header{"X-Api-Key":***}`},
 
 	{`Post "https://me:hunter2@host/v1/models": EOF`, `Post "https://***@host/v1/models": EOF`},
 	{"redis://:hun'ter@2@host:6379", "redis://***@host:6379"},
@@ -71,6 +78,7 @@ func TestTextLeavesOrdinaryMessages(t *testing.T) {
 		"http://[::1]:80/health gave 503",
 		"open file:///models/a.gguf: no such file",
 		"signal: killed",
+		`missing columns ['key', 'value']`,
 		"write to ann@example.org at 12:30",
 		"context deadline exceeded",
 	} {
@@ -126,6 +134,7 @@ func TestJSON(t *testing.T) {
 		{"loads", `{"http://me:x@host":2}`, `{"http://***@host":2}`},
 		{"argv", `["serve","--api-key","x","-n","two"]`, `["serve","--api-key","***","-n","two"]`},
 		{"request", `{"messages":[{"content":"สวัสดี"}],"n_prompt":3}`, `{"messages":[{"content":"***"}],"n_prompt":3}`},
+		{"headers", `[["Authorization","Token x"],["key","a"]]`, `[["Authorization","***"],["key","a"]]`},
 		{"plain", `{"a": [1, "b"]}`, `{"a": [1, "b"]}`},
 		{"torn", `{"a":`, `"***"`},
 	} {

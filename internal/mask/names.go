@@ -14,17 +14,20 @@ const (
 
 	anySecret = `(?:` + surelySecret + `|` + maybeSecret + `|` + shortSecret + `)`
 	anyPrompt = `(?:prompts?|messages)`
+	// secretHeader is stricter than anySecret, because a list may hold "key" as a plain word.
+	secretHeader = `[\w-]*(?:` + surelySecret + `|authorization|cookie|-token|-key)`
 )
 
 // Every such name holds one of these clues, which are quicker to look for.
 var (
 	nameClues   = strings.Fields("key token secret pass pw credential auth cookie bearer dsn sig jwt pin otp")
-	promptClues = strings.Fields("prompt content input")
+	promptClues = strings.Fields(`prompt content input "text 'text`)
 )
 
 var (
 	secretName       = compile(`(?i)` + anySecret + `$`)
 	surelySecretName = compile(`(?i)(?:` + surelySecret + `|` + shortSecret + `)$`)
+	secretHeaderName = compile(`(?i)^` + secretHeader + `$`)
 	promptName       = compile(`(?i)` + anyPrompt + `$`)
 )
 
@@ -34,4 +37,8 @@ func Secret(name string) bool {
 }
 
 // Prompt reports whether a flag, variable or key of this name would hold a prompt.
-func Prompt(name string) bool { return promptName().MatchString(name) }
+func Prompt(name string) bool {
+	lower := strings.ToLower(name)
+	hasClue := strings.Contains(lower, "prompt") || strings.Contains(lower, "messages")
+	return hasClue && promptName().MatchString(name)
+}

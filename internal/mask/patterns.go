@@ -20,9 +20,11 @@ const (
 	// quote may have backslashes before it, as in JSON within JSON.
 	quote = `\\*["']`
 	// A quoted value or a list runs to its closing mark, or to the end of a clipped text.
-	quoted = `\\+"(?s:.*?)(?:\\"|$)|b?"(?:[^"\\]|\\.)*"?|b?'(?:[^'\\]|\\.)*'?|\[[^\]]*\]?`
-	word   = `[^\s&"']+`
-	value  = `(?:` + quoted + `|` + word + `)`
+	quoted = `\\+"(?s:.*?)(?:\\"|$)|b?"(?:[^"\\]|\\.)*"?|b?'(?:[^'\\]|\\.)*'?|` + list
+	// A list is written as in JSON and Python, or as Go's %#v prints it. Its strings may hold brackets.
+	list  = `\[\]string\{[^}]*\}?|\[(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\]])*\]?`
+	word  = `[^\s&"']+`
+	value = `(?:` + quoted + `|` + word + `)`
 )
 
 var patterns = []pattern{
@@ -33,6 +35,8 @@ var patterns = []pattern{
 	// {"api_key": "x"} and {'api_key': 'x'}
 	{nameClues, compile(`(?i)(` + anySecret + quote + `\s*(?::|=>?)\s*)(?:` + quoted + `)`)},
 	{nameClues, compile(`(?i)((?:` + surelySecret + `|` + shortSecret + `)` + quote + `\s*:\s*)\d+`)},
+	// ('x-api-key', 'x'), which is how Python's servers and clients hold a header.
+	{nameClues, compile(`(?i)([(\[]b?` + quote + secretHeader + quote + `,\s*)(?:` + quoted + `)`)},
 	// token=x, and the {Token:x} that Go prints.
 	{nameClues, compile(`(?i)(` + anySecret + `(?:\s*=\s*|:))` + value)},
 	// Incorrect API key provided: x
@@ -46,7 +50,9 @@ var patterns = []pattern{
 	{nameClues, compile(`(?i)((?:^|[\s"'\[])--?[\w-]*` + anySecret + `(?:["'],)? +)` + value)},
 	{[]string{"bearer"}, compile(`(?i)(bearer\s+)[^\s&"',\]]+`)},
 	// A request that a server quotes in its complaint.
-	{promptClues, compile(`(?i)((?:prompts?|["']content|["']inputs?)` + quote + `\s*:\s*|prompt=)(?:` + quoted + `)`)},
+	{promptClues, compile(`(?i)((?:prompts?|["']content|["']inputs?|["']text)` + quote + `\s*:\s*|prompt=|content=)(?:` + quoted + `)`)},
+	// The {Prompt:two words} that Go prints. Nothing marks the end of the field.
+	{promptClues, compile(`([{ ](?:Prompt|Content):)[^\s"}][^}]*`)},
 }
 
 var (

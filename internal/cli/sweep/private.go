@@ -25,6 +25,9 @@ var (
 	longRun = regexp.MustCompile(`[A-Za-z0-9+]{20}|[A-Z]\d+[a-z][A-Za-z\d]{8}|[a-z]\d+[A-Z][A-Za-z\d]{8}`)
 )
 
+// flagsOfCredentials often take a key or a prompt, although their names do not say so.
+var flagsOfCredentials = []string{"-p", "-k", "-u", "--user", "-H", "--header"}
+
 // chooseLabels decides what stands for each value in folders' names, tables and
 // plots. A grid's values are there to be shown, so most stand for themselves. One
 // that may be a key or a prompt becomes "hidden-N", after its place in the list.
@@ -61,7 +64,7 @@ func (p *Param) privateFlags(command, env field) []string {
 		}
 	}
 	return slices.DeleteFunc(flags, func(flag string) bool {
-		return !mask.Secret(flag) && !mask.Prompt(flag) && !slices.Contains([]string{"-p", "-k", "-u", "-H"}, flag)
+		return !mask.Secret(flag) && !mask.Prompt(flag) && !slices.Contains(flagsOfCredentials, flag)
 	})
 }
 

@@ -18,6 +18,7 @@ func TestWhichGridValuesAreHidden(t *testing.T) {
 		{"named as a prompt", `{grid: {prompt: [Hi, Bye]}, command: [go]}`, "hidden-1|hidden-2"},
 		{"passed as a prompt", `{grid: {a: [Hi]}, command: [go, -p, "{a}"]}`, "hidden-1"},
 		{"passed as a key", `{grid: {a: [auto]}, command: [go, "--api-key={a}"]}`, "hidden-1"},
+		{"passed as a login", `{grid: {a: ["me:pw"]}, command: [go, --user, "{a}"]}`, "hidden-1"},
 		{"a key in the environment", `{grid: {a: [abc]}, command: [go], env: {HF_TOKEN: "{a}"}}`, "hidden-1"},
 		{"by their shape", `{grid: {a: [ok, tell me more, 你好世界, "http://me:pw@host", 0123456789abcdef01234]}, command: [go]}`, "ok|hidden-2|hidden-3|hidden-4|hidden-5"},
 		{"a label that is taken", `{grid: {a: [tell me more, hidden-1]}, command: [go]}`, "hidden-1x|hidden-1"},
