@@ -48,6 +48,10 @@ func TestHostsInErrors(t *testing.T) {
 		{"failed to connect to zeus port 80", "failed to connect to … port 80"},
 		{"gpu-node-7 closed the stream", "… closed the stream"},
 		{"gpu.corp.acme.se refused", "… refused"},
+		{"x509: certificate is valid for hera, ares, not zeus", "x509: certificate is valid for …, …, not …"},
+		{"ssh: Could not resolve hostname zeus: unknown", "ssh: Could not resolve hostname …: unknown"},
+		{"getaddrinfo ENOTFOUND zeus", "getaddrinfo ENOTFOUND …"},
+		{"dial tcp zeus:http: refused", "dial tcp …:http: refused"},
 		{"NCCL error on dgx03", "NCCL error on …"},
 		{"no route to llm.acme.se.", "no route to …."},
 		{"dial tcp zeus:80: zeus is down", "dial tcp …: … is down"},
@@ -61,6 +65,20 @@ func TestHostsInErrors(t *testing.T) {
 		if run.Error != c[1] || request.Error != c[1] {
 			t.Errorf("%q gave %q for a run and %q for a request, want %q", c[0], run.Error, request.Error, c[1])
 		}
+	}
+}
+
+func TestKindsOfErrorNameNoHost(t *testing.T) {
+	const kind = "lost db.corp"
+	run := &profile.Run{
+		Host:       profile.Host{Hostname: "timeout"},
+		Throughput: &profile.Throughput{Errors: map[string]int64{kind: 1, "timeout": 2}},
+		Slowest:    []profile.Request{{ErrorKind: kind}},
+	}
+	Apply(run)
+	errs := run.Throughput.Errors
+	if run.Slowest[0].ErrorKind != "lost …" || errs["lost …"] != 1 || errs["timeout"] != 2 {
+		t.Errorf("the kinds are %v, and the request's is %q", errs, run.Slowest[0].ErrorKind)
 	}
 }
 

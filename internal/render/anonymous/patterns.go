@@ -68,8 +68,11 @@ var (
 		regexp.MustCompile(`\b([a-z][a-z\d]*(?:-[a-z\d]+)*-\d+(?:-[a-z\d]+)*)\b`), // gpu-node-7
 		regexp.MustCompile(`(?i)\b(?:host(?:name)?|node|peer)(?:["']?\s*[=:]\s*["']?| ["'])(` + hostName + `)`),
 		regexp.MustCompile(`(?i)\b(?:to|on|from|for|at|not|reach|resolve|host|node|peer|server|backend|upstream) ["']?([a-z][a-z-]*\d[\w-]*|[a-z]+-[a-z][\w-]*)`),
-		regexp.MustCompile(`(?i)\b(?:connect(?:ing|ion)? to|valid for [^ ]+ not) ["']?(` + hostName + `)`),
+		regexp.MustCompile(`(?i)\b(?:connect(?:ing|ion)? to|resolve hostname|ENOTFOUND|EAI_AGAIN) ["']?(` + hostName + `)`),
+		regexp.MustCompile(`\bdial (?:tcp|udp)[46]? (` + hostName + `):[a-z]`), // The port is given by name.
 	}
+	// certificateNames has a list of hosts as its first group, and one more as its second.
+	certificateNames = regexp.MustCompile(`valid for ((?:\S+, )+)not (` + hostName + `)`)
 	// notAHost matches what those find by mistake: files, types of number and common words.
 	notAHost = regexp.MustCompile(`(?i)\.(?:go|py|c|cc|cpp|cu|h|rs|js|so|dll|sh|gguf|safetensors|bin|pt|onnx|json|jsonl|yaml|yml|toml|txt|csv|log|gz|html|sock)$|` +
 		`^(?:b?float|u?int|fp|bf|f|utf-?)\d+$|^(?:the|a|an|host|server|backend|upstream|database|lookup|dial|connection|read|write)$`)
@@ -78,7 +81,11 @@ var (
 func hostsInAddresses(s string) []string { return findHosts(hostInAddress, s) }
 
 func hostsInError(message string) []string {
-	return append(hostsInAddresses(message), findHosts(hostInError, cutPatterns(message))...)
+	hosts := append(hostsInAddresses(message), findHosts(hostInError, cutPatterns(message))...)
+	if found := certificateNames.FindStringSubmatch(message); found != nil {
+		hosts = append(hosts, strings.Split(found[1]+found[2], ", ")...)
+	}
+	return hosts
 }
 
 func findHosts(patterns []*regexp.Regexp, s string) (hosts []string) {

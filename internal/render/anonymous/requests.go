@@ -20,10 +20,22 @@ func (f *Filter) Request(r *profile.Request) {
 		return
 	}
 	r.Error = f.errorText(r.Error, privateValues(r))
+	r.ErrorKind = f.errorKind(r.ErrorKind)
 	r.ID = f.id(r.ID)
 	r.ParentID = f.id(r.ParentID)
 	r.Label = f.Name(r.Label)
 	r.Attrs = f.attrs(r.Attrs)
+}
+
+// plainKind matches scope's own kinds of error, such as "timeout" and "429".
+var plainKind = regexp.MustCompile(`^(?:[a-z_]+|\d+)$`)
+
+// errorKind changes a kind that a program or a server worded for itself.
+func (f *Filter) errorKind(kind string) string {
+	if plainKind.MatchString(kind) {
+		return kind
+	}
+	return f.Name(kind)
 }
 
 // isDistinctive reports whether a value is long enough to be looked for within a text.

@@ -16,7 +16,7 @@ import (
 // because a machine may be named "cpu" or "linux".
 var ownWords = []string{
 	"Schema", "Tool", "Status", "Cause", "Rule", "Severity", "Backend", "OS", "Arch",
-	"MemoryLimitSource", "TokenSource", "EnergySource", "Format", "Errors", "Unrated",
+	"MemoryLimitSource", "TokenSource", "EnergySource", "Format", "Unrated",
 }
 
 // walk changes every string that can be reached from v. It uses reflection so that
@@ -66,6 +66,8 @@ func (f *Filter) walkField(name string, v reflect.Value) {
 	isByAttr := name == "Attrs" && v.Kind() == reflect.Map && v.Type().Elem().Kind() == reflect.Map
 	switch {
 	case slices.Contains(ownWords, name):
+	case name == "Errors" && v.Kind() == reflect.Map:
+		rewriteMap(v, f.errorKind, func(string, reflect.Value) {})
 	case isByAttr: // figures by an attribute's key, and then by its value
 		rewriteMap(v, f.Name, func(key string, byValue reflect.Value) {
 			rename := func(value string) string { return f.attrValue(key, value) }
