@@ -57,12 +57,14 @@ func TestBrokenHookHoldsUpNothing(t *testing.T) {
 		scope.OnRequest(func(profile.Request) { time.Sleep(time.Minute) }),
 		scope.OnRequest(func(profile.Request) { panic("no") }),
 		scope.OnRequest(func(profile.Request) { heard++ }),
+		scope.OnRequest(func(profile.Request) { runtime.Goexit() }),
 	)
 	if got := run.Throughput.Requests.Empty; got != requests || heard != requests || run.DurationS > 0 {
 		t.Errorf("the run counted %d in %v s, and the sound hook %d", got, run.DurationS, heard)
 	}
 	testenv.Mentions(t, run.Notes, "16384 requests behind")
-	testenv.Mentions(t, run.Notes, "missed 17000 of 17000 requests")
+	testenv.Mentions(t, run.Notes, "was too slow, and missed 17000 of 17000 requests")
+	testenv.Mentions(t, run.Notes, "called runtime.Goexit")
 	testenv.Mentions(t, run.Notes, "lost a request to a panic: no")
 	testenv.Mentions(t, run.Notes, "panicked on 17000 of 17000 requests")
 }

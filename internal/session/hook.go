@@ -32,6 +32,8 @@ type hook struct {
 
 	offered, handled, panicked atomic.Int64
 	overflowed                 atomic.Bool
+	// exited is set if the function ended its goroutine.
+	exited atomic.Bool
 }
 
 // startHooks starts the hooks of [Config.OnRequest]. The function that it returns is
@@ -74,11 +76,21 @@ func (h *hook) run() {
 }
 
 func (h *hook) call(request *profile.Request) {
+	returned := false
+	defer func() { h.exited.Store(!returned) }()
 	err := guard.Call(func() { h.f(*request) })
+	returned = true
 	h.handled.Add(1)
 	if err != nil && h.panicked.Add(1) == 1 {
 		h.warn("an OnRequest function lost a request to a " + err.Error())
 	}
+}
+
+func (h *hook) whyMissed() string {
+	if h.exited.Load() {
+		return "called runtime.Goexit, as t.Fatal does"
+	}
+	return "was too slow"
 }
 
 func stopHooks(hooks []*hook) {
@@ -95,7 +107,7 @@ func stopHooks(hooks []*hook) {
 		h.abandoned.Store(true)
 		offered := h.offered.Load()
 		if missed := offered - h.handled.Load(); missed > 0 {
-			h.warn(fmt.Sprintf("an OnRequest function was too slow, and missed %d of %s; the run's own figures count them all", missed, text.Count(offered, "request")))
+			h.warn(fmt.Sprintf("an OnRequest function %s, and missed %d of %s; the run's own figures count them all", h.whyMissed(), missed, text.Count(offered, "request")))
 		}
 		if panicked := h.panicked.Load(); panicked > 1 {
 			h.warn(fmt.Sprintf("an OnRequest function panicked on %d of %s", panicked, text.Count(offered, "request")))
