@@ -45,7 +45,7 @@ func Parse(line []byte) (*Event, error) {
 var trailingComment = regexp.MustCompile(`\s+(#|//)\s.*`)
 
 // commentStart also takes in the fence around text that was pasted from Markdown.
-var commentStart = regexp.MustCompile("^(#|//|/\\*|<!--|```)")
+var commentStart = regexp.MustCompile("^(#|//|;|--\\s|/\\*|<!--|```)")
 
 func isComment(text []byte) bool {
 	return commentStart.Match(text)
@@ -98,6 +98,9 @@ var aliases = map[string]string{
 	"completion_tokens": "output_tokens",
 	"status_code":       "status",
 }
+
+// noError lists what programs write, besides null, for a request that had no error.
+var noError = []string{"false", "0", "{}", "[]"}
 
 // essential lists the fields without which a line would mean something else. A
 // bad value in any other costs only that field.
@@ -188,7 +191,7 @@ func (e *Event) readRequestField(key string, raw json.RawMessage) error {
 		return e.readAttrs(raw)
 	case "error":
 		// Programs also write true, or an object. The request failed all the same.
-		if string(raw) != "false" && readText(raw, &e.Error) != nil {
+		if !slices.Contains(noError, string(raw)) && readText(raw, &e.Error) != nil {
 			e.Error = "an error"
 		}
 		return nil
