@@ -11,25 +11,29 @@ import (
 // This file is the last defence against a wrong number. The table of readings
 // gives each its physical limit, and a reading past that is dropped with a note.
 
-const (
-	// lateBooking is how late, in nanoseconds, the kernel or a driver may add to a
-	// counter. One interval can show that much more than happened in it.
-	lateBooking = 100e6
-	// clockSkew allows for a counter that runs on another clock than scope's.
-	clockSkew = 1.1
-)
+// clockSkew allows for a counter that runs on another clock than scope's.
+const clockSkew = series.ClockSkew
+
+// limitOf returns the zero Limit for a series that has none.
+func limitOf(source, name string) series.Limit {
+	if source == series.GaugeSource {
+		return series.Limit{}
+	}
+	row := series.Find(source, name)
+	if row == nil {
+		return series.Limit{}
+	}
+	return row.Limit
+}
 
 // physicalLimit returns the most that a gauge can read, or that a counter can
 // rise in a nanosecond, with words for it. It returns 0 if there is no known limit.
 func (f *Fold) physicalLimit(source, name string) (most float64, what string) {
-	if source == series.GaugeSource {
+	limit := limitOf(source, name)
+	if limit.Most == nil {
 		return 0, ""
 	}
-	row := series.Find(source, name)
-	if row == nil || row.Limit.Most == nil {
-		return 0, ""
-	}
-	return row.Limit.Most(&f.Host, f.cardOfSource(source)), row.Limit.What
+	return limit.Most(&f.Host, f.cardOfSource(source)), limit.What
 }
 
 // cardOfSource returns nil if the source is not a known card.
@@ -48,11 +52,11 @@ func (f *Fold) cardOfSource(source string) *profile.Device {
 
 // valueIsPossible checks one reading of a gauge, and leaves a note if it fails.
 func (f *Fold) valueIsPossible(source, name string, value float64) bool {
-	most, what := f.physicalLimit(source, name)
-	if most == 0 || value <= most {
+	limit := limitOf(source, name)
+	if limit.AllowsValue(&f.Host, f.cardOfSource(source), value) {
 		return true
 	}
-	f.noteImpossible(source, name, what)
+	f.noteImpossible(source, name, limit.What)
 	return false
 }
 
@@ -62,13 +66,13 @@ func (f *Fold) riseIsPossible(s *stream, st step) bool {
 	if rise <= 0 {
 		return true
 	}
-	most, what := f.physicalLimit(s.Source, s.Name)
+	limit := limitOf(s.Source, s.Name)
 	// The reading before may have been taken as soon as it began, and dated much later.
-	longestSpan := float64(st.span + s.Took)
-	if most == 0 || rise <= most*clockSkew*(longestSpan+lateBooking) {
+	longestSpan := st.span + s.Took
+	if limit.AllowsRise(&f.Host, f.cardOfSource(s.Source), rise, longestSpan) {
 		return true
 	}
-	f.noteImpossible(s.Source, s.Name, what)
+	f.noteImpossible(s.Source, s.Name, limit.What)
 	return false
 }
 

@@ -13,6 +13,33 @@ type Limit struct {
 	Most func(host *profile.Host, card *profile.Device) float64
 }
 
+const (
+	// lateBooking is how late, in nanoseconds, the kernel or a driver may add to a
+	// counter. One interval can show that much more than happened in it.
+	lateBooking = 100e6
+	// ClockSkew allows for a counter that runs on another clock than scope's.
+	ClockSkew = 1.1
+)
+
+// AllowsValue reports whether a gauge can have that value.
+func (l Limit) AllowsValue(host *profile.Host, card *profile.Device, value float64) bool {
+	most := l.most(host, card)
+	return most == 0 || value <= most
+}
+
+// AllowsRise reports whether a counter can rise that much in span nanoseconds.
+func (l Limit) AllowsRise(host *profile.Host, card *profile.Device, rise float64, span int64) bool {
+	most := l.most(host, card)
+	return most == 0 || rise <= most*ClockSkew*(float64(span)+lateBooking)
+}
+
+func (l Limit) most(host *profile.Host, card *profile.Device) float64 {
+	if l.Most == nil {
+		return 0
+	}
+	return l.Most(host, card)
+}
+
 // The limits that several readings share.
 var (
 	// EveryCore bounds CPU time: each core gives at most a second each second.
