@@ -11,7 +11,7 @@ var llamaCpp = dialect{
 		"content":          answerText,
 		"stop":             finishReason,
 		"tokens_evaluated": promptTokens,
-		"tokens_predicted": outputTokens,
+		"tokens_predicted": choiceTokens,
 	},
 	adjust: func(e *event) { e.lastOfChoice = e.current.finishes },
 }
