@@ -29,6 +29,9 @@ func (s *requestSummary) requestNotes(figures *requestFigures) []string {
 	if s.KeysDropped {
 		notes = append(notes, fmt.Sprintf("attrs has figures for only %d keys", heaviest.MaxKeys))
 	}
+	if s.listingStopped() {
+		notes = append(notes, "the slowest requests are not known: the version of scope that recorded this run kept only its first 1,000")
+	}
 	if s.Unlisted > 0 {
 		notes = append(notes, fmt.Sprintf("requests ended too fast to record each one: the failed, the slowest and a uniform sample were kept, "+
 			"and %s left no record; the totals count them all", text.Count(s.Unlisted, "request")))

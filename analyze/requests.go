@@ -36,6 +36,10 @@ type requestSummary struct {
 	Unlisted int64 `json:"unlisted,omitzero"`
 	// KeysDropped means that there were more attributes than have a table.
 	KeysDropped bool `json:"keys_dropped,omitzero"`
+
+	// unnamed counts the records that had no ID, which only the first release wrote.
+	// Its recordings have no stored summaries, so this need not be stored.
+	unnamed int64
 }
 
 // addRequests adds the requests of a batch, and keeps no reference to it.
@@ -50,6 +54,11 @@ func (s *requestSummary) addRequests(b *profile.Batch) {
 		Loads:    b.Loads,
 		Unlisted: b.Unlisted,
 	})
+	for i := range b.Listed {
+		if b.Listed[i].ID == "" {
+			s.unnamed++
+		}
+	}
 }
 
 // mergeRequests adds o, which covers a later time, and keeps no reference to it.
@@ -62,6 +71,7 @@ func (s *requestSummary) mergeRequests(o *requestSummary) {
 	s.KeysDropped = s.KeysDropped || o.KeysDropped || dropped
 	s.Loads = addLoads(s.Loads, o.Loads)
 	s.Unlisted += o.Unlisted
+	s.unnamed += o.unnamed
 
 	for i := range o.Slowest {
 		if r := &o.Slowest[i]; !r.Upstream && r.Outcome != profile.OutcomeWarmup {
@@ -151,9 +161,9 @@ type requestFigures struct {
 
 // requestFigures turns the sums into figures, which share nothing with s.
 func (s *requestSummary) requestFigures() requestFigures {
-	out := requestFigures{
-		labels:  heaviest.Throughputs(s.Labels, s.Requests),
-		slowest: slices.Clone(s.Slowest),
+	out := requestFigures{labels: heaviest.Throughputs(s.Labels, s.Requests)}
+	if !s.listingStopped() {
+		out.slowest = slices.Clone(s.Slowest)
 	}
 	if s.Requests != nil {
 		out.throughput = ptr(s.Requests.Throughput())
@@ -169,6 +179,12 @@ func (s *requestSummary) requestFigures() requestFigures {
 	}
 	out.notes = s.requestNotes(&out)
 	return out
+}
+
+// listingStopped reports whether the records end before the requests do. The first
+// release stopped at 1,000 without saying so, and any later one may have been slower.
+func (s *requestSummary) listingStopped() bool {
+	return s.unnamed > 0 && s.unnamed+s.Unlisted < ended(s.Requests)+ended(s.Upstream)
 }
 
 // requestSums returns a copy of the tallies, as run.json's sums hold them.

@@ -45,6 +45,19 @@ func TestSlowestAreOfAnyOutcomeButNotWarmupsOrCalls(t *testing.T) {
 	}
 }
 
+func TestTheFirstReleasesRecordsGiveTheSlowestOnlyIfAllAreThere(t *testing.T) {
+	listed := profile.Batch{Requests: okTally(2), Listed: []profile.Request{{Outcome: "ok", End: 10}, {Outcome: "ok", End: 20}}}
+	if run := newScript().requests(listed).run(); len(run.Slowest) != 2 {
+		t.Errorf("the slowest of two requests are %v", run.Slowest)
+	}
+
+	run := newScript().requests(listed).requests(profile.Batch{Requests: okTally(1)}).run()
+	if run.Slowest != nil {
+		t.Errorf("a third request has no record, yet the slowest are %v", run.Slowest)
+	}
+	testenv.Mentions(t, run.Notes, "the slowest requests are not known")
+}
+
 func TestSummaryKeepsARareErrorAmongManyOthers(t *testing.T) {
 	var s requestSummary
 	for i := range 100 {

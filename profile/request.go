@@ -48,8 +48,9 @@ type Request struct {
 	ID string
 	// ParentID is the ID of the request that an upstream call served.
 	ParentID string
-	// StartedAt is the start of the run plus Start, in UTC. A step of the wall
-	// clock during the run does not move it.
+	// StartedAt is the time of day at Start, in UTC. In a run, or read from its
+	// recording, it follows any steps of the wall clock, as [Run.TimeAt] does. As a
+	// request ends, it is simply the start of the run plus Start.
 	StartedAt time.Time
 	// Status is its HTTP status, or 0.
 	Status int

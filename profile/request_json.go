@@ -9,7 +9,7 @@ import (
 // requestJSON is a [Request] as JSON has it.
 type requestJSON struct {
 	ID              string    `json:"id,omitempty"`              // The ID that it was given, or else "scope-" and a number.
-	StartedAt       time.Time `json:"started_at,omitzero"`       // When it began: the run's started_at plus start_s.
+	StartedAt       time.Time `json:"started_at,omitzero"`       // When it began, by the wall clock.
 	StartS          *float64  `json:"start_s"`                   // When it began, since the start of the run.
 	Outcome         string    `json:"outcome"`                   // How it ended: "ok", "failed", "cancelled", "empty" or "warmup".
 	Status          int       `json:"status,omitzero"`           // Its HTTP status.
