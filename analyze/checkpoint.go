@@ -11,7 +11,7 @@ import (
 
 // Checkpoint returns a record that stands for all those added so far. A Fold that
 // is given the record goes on exactly as this one would.
-func (f *Fold) Checkpoint() (profile.Record, error) { return f.state.record() }
+func (f *Fold) Checkpoint() (profile.Record, error) { return f.record() }
 
 func (s *state) record() (profile.Record, error) {
 	data, err := json.Marshal(s)

@@ -287,3 +287,36 @@ func TestASummaryKeepsTotalsWhenItDropsValues(t *testing.T) {
 		t.Errorf("%d labels are left, with %d requests", len(run.Labels), sum)
 	}
 }
+
+// A slow counter is read at 0, 3 and 6 s, and the run is cut at 4 s. The group is open
+// from 2 s to 5 s, so it has a part of each of the counter's two intervals.
+func TestAnIntervalAcrossACutIsSharedAsInTheWholeRun(t *testing.T) {
+	before := []profile.Record{
+		tickAt(0, map[string]float64{series.RunQueue: 0}),
+		tickAt(2, nil, profile.Activity{Group: "a", Begun: 1, Open: 1, Since: 2e9}),
+		tickAt(3, map[string]float64{series.RunQueue: 3e9}),
+		tickAt(4, nil),
+	}
+	after := []profile.Record{
+		tickAt(5, nil, profile.Activity{Group: "a", Wall: 1e9, Since: 2e9, Until: 5e9}),
+		tickAt(6, map[string]float64{series.RunQueue: 6e9}),
+	}
+	merged := foldRecords(before...)
+	later := merged.Next()
+	addRecords(later, after...)
+	merged.Merge(later)
+
+	// It had 1 s and then 2 s of 3 s. Each leaves a blur of 2/3 s.
+	c := merged.Groups[1].cell(0)
+	testenv.Near(t, "its time in the two intervals", &c.MixedTime, 3e9, 0)
+	testenv.Near(t, "the blur", &c.Blur, 4e9/3, 1)
+	testenv.Near(t, "the longest gap, which was in the first stretch", merged.Run(true).Sampler.MaxGapMS, 2000, 0)
+}
+
+func TestAGroupRemembersWhenItHadLastClosed(t *testing.T) {
+	f := foldRecords(
+		tickAt(3, nil, profile.Activity{Group: "a", Begun: 1, Wall: 1e9, Since: 1e9, Until: 2e9}),
+		tickAt(6, nil, profile.Activity{Group: "a", Begun: 1, Open: 1, Wall: 1e9, Since: 5e9, Until: 2e9}),
+	)
+	testenv.Near(t, "in the next stretch", &f.Next().Groups[1].Before, 2e9, 0)
+}

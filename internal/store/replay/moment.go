@@ -98,13 +98,19 @@ func (m Moment) on(t time.Time) time.Time {
 	return time.Date(year, month, day, m.wall.Hour(), m.wall.Minute(), m.wall.Second(), m.wall.Nanosecond(), zone)
 }
 
-// lastBy returns the last time at which the clock showed m by end. If that was
-// before start, it returns whichever is nearer to the run: that time or the next.
-func (m Moment) lastBy(start, end time.Time) time.Time {
+// lastBy returns the last time at which the clock showed m by end.
+func (m Moment) lastBy(end time.Time) time.Time {
 	last := m.on(end)
 	if last.After(end) {
-		last = last.AddDate(0, 0, -1)
+		return last.AddDate(0, 0, -1)
 	}
+	return last
+}
+
+// nearestToRun returns the last time at which the clock showed m in a run from start
+// to end. If it never did, it returns the nearer of the times before and after the run.
+func (m Moment) nearestToRun(start, end time.Time) time.Time {
+	last := m.lastBy(end)
 	next := last.AddDate(0, 0, 1)
 	if last.Before(start) && next.Sub(end) < start.Sub(last) {
 		return next

@@ -102,8 +102,9 @@ func (c wallClock) resolve(r Range) (store.Span, error) {
 	case r.Last > 0 && r.From.kind != openEnd:
 		return store.Span{}, errors.New("give either where the stretch begins or how long it lasts, not both")
 	}
-	from := c.begin(r.From)
-	to := c.finish(r.To, r.From, from)
+	start, end := c.withDates(r)
+	from := c.begin(start)
+	to := c.finish(end)
 	if r.From.kind != openEnd && r.To.kind != openEnd && to <= from && to > 0 && from < c.end {
 		return store.Span{}, fmt.Errorf("%w: the stretch's end, %v, is not after its start, %v", ErrEmptyRange, r.To, r.From)
 	}
@@ -118,12 +119,36 @@ func (c wallClock) resolve(r Range) (store.Span, error) {
 	return store.Span{From: from, To: to}, nil
 }
 
+// withDates returns the ends of a range, with a date given to each time of day.
+func (c wallClock) withDates(r Range) (start, end Moment) {
+	first := c.at(0)
+	last := c.at(c.end)
+	start = r.From
+	switch {
+	case start.kind == byTimeOfDay && r.To.kind == byTimeOfDay:
+		// The end decides whether the range reaches the run, however early it starts.
+		start = At(start.lastBy(last))
+	case start.kind == byTimeOfDay:
+		start = At(start.nearestToRun(first, last))
+	}
+
+	end = r.To
+	switch {
+	case end.kind != byTimeOfDay:
+	case start.kind == byDate:
+		end = At(end.nearestTo(start.wall))
+	case start.kind == byOffset:
+		end = At(end.nearestTo(c.at(int64(start.offset))))
+	default:
+		end = At(end.nearestToRun(first, last))
+	}
+	return start, end
+}
+
 func (c wallClock) begin(m Moment) int64 {
 	switch m.kind {
 	case byOffset:
 		return int64(m.offset)
-	case byTimeOfDay:
-		return c.earliest(m.lastBy(c.at(0), c.at(c.end)))
 	case byDate:
 		return c.earliest(m.wall)
 	default:
@@ -131,16 +156,11 @@ func (c wallClock) begin(m Moment) int64 {
 	}
 }
 
-// finish returns the offset of a range's end m, given its start and that start's offset.
-func (c wallClock) finish(m, start Moment, from int64) int64 {
-	switch {
-	case m.kind == byOffset:
+func (c wallClock) finish(m Moment) int64 {
+	switch m.kind {
+	case byOffset:
 		return int64(m.offset)
-	case m.kind == byTimeOfDay && start.kind != openEnd:
-		return c.latest(m.nearestTo(c.at(from)))
-	case m.kind == byTimeOfDay:
-		return c.latest(m.lastBy(c.at(0), c.at(c.end)))
-	case m.kind == byDate:
+	case byDate:
 		return c.latest(m.wall)
 	default:
 		return c.end
