@@ -74,8 +74,13 @@ func TestKindsOfErrorNameNoHost(t *testing.T) {
 		Host:       profile.Host{Hostname: "timeout"},
 		Throughput: &profile.Throughput{Errors: map[string]int64{kind: 1, "timeout": 2}},
 		Slowest:    []profile.Request{{ErrorKind: kind}},
+		Sums:       &profile.Sums{Requests: &profile.Tally{}},
 	}
+	run.Sums.Requests.Errors.Add(kind, 1)
 	Apply(run)
+	if sums := run.Sums.Requests.Errors.Map(); sums["lost …"] != 1 {
+		t.Errorf("the kinds in the sums are %v", sums)
+	}
 	errs := run.Throughput.Errors
 	if run.Slowest[0].ErrorKind != "lost …" || errs["lost …"] != 1 || errs["timeout"] != 2 {
 		t.Errorf("the kinds are %v, and the request's is %q", errs, run.Slowest[0].ErrorKind)

@@ -38,6 +38,14 @@ func (f *Filter) errorKind(kind string) string {
 	return f.Name(kind)
 }
 
+func (f *Filter) errorCounts(counts profile.Counts) (changed profile.Counts) {
+	byKind := counts.Map()
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+		changed.Add(f.errorKind(kind), byKind[kind])
+	}
+	return changed
+}
+
 // isDistinctive reports whether a value is long enough to be looked for within a text.
 func isDistinctive(value string) bool { return len(value) >= 4 }
 

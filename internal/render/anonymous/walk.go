@@ -30,6 +30,8 @@ func (f *Filter) walk(v reflect.Value) {
 		f.Request(p)
 	case *profile.Attrs:
 		*p = f.attrs(*p)
+	case *profile.Counts:
+		*p = f.errorCounts(*p)
 	case *profile.Evidence:
 		p.Path = f.pointer(p.Path)
 	case *json.RawMessage: // a value of Meta, which is kept whole or not at all
