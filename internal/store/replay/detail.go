@@ -168,6 +168,7 @@ func (c *cutter) enter() {
 	c.place = inside
 	c.fold = c.fold.Next()
 	if c.visit != nil {
+		visitMachine(c.fold, c.visit)
 		opening := c.fold.Outline()[0]
 		opening.Tick.T = c.span.From
 		c.visit(opening)

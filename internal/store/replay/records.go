@@ -74,12 +74,23 @@ func (h *History) passOn(visit func(profile.Record)) func(profile.Record) error 
 			if err := fold.Add(rec); err != nil {
 				return err
 			}
+			visitMachine(fold, visit)
 			visit(fold.Next().Outline()[0])
 		default:
 			visit(rec)
 		}
 		begun = true
 		return nil
+	}
+}
+
+// visitMachine passes on the machine and its cards, whose own records came before the
+// ones that follow. The physical limits of readings depend on them.
+func visitMachine(fold *analyze.Fold, visit func(profile.Record)) {
+	host := fold.Host
+	visit(profile.Record{Host: &host})
+	for _, device := range fold.Devices {
+		visit(profile.Record{Device: &device})
 	}
 }
 

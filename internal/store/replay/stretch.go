@@ -128,6 +128,7 @@ func (h *History) foldPiece(p piece, into *folded, visit func(profile.Record)) (
 	if p.summary != nil {
 		fold, err := h.readSummary(*p.summary)
 		if err == nil && visit != nil {
+			visitMachine(fold, visit)
 			for _, rec := range fold.Outline() {
 				visit(rec)
 			}

@@ -252,7 +252,7 @@ func (w *Writer) checkpoint(restart, last bool) {
 // ends the hole, and the disk may refuse many checkpoints first. So it names only the
 // start: every attempt then gives the same note, and the fold keeps one.
 func (w *Writer) noteLoss(since int64, cause error) {
-	note := fmt.Sprintf("from %s until the disk recovered, the recording's detail was lost, though totals are whole: %v",
+	note := fmt.Sprintf("from %s, the recording's detail was lost for as long as the disk refused it, though totals are whole: %v",
 		text.Seconds(float64(since)/1e9), cause)
 	w.fold(profile.Record{Note: text.Clip(note, 512)})
 }
