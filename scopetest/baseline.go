@@ -78,7 +78,7 @@ func (p *Profile) storeBaseline(path string, run *profile.Run) {
 		p.t.Errorf("a baseline can be written only to a .json file, and not to %s", path)
 		return
 	}
-	if !p.requireSuccess(run, "a baseline") {
+	if !p.requireSuccess(run, "a baseline", 0) {
 		return
 	}
 	data, err := store.Marshal(&profile.Run{

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/scope/scope/internal/series/tallies"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
@@ -14,15 +15,16 @@ import (
 // MaxErrors fails the test if more than share of the ended requests, from 0 to 1,
 // have failed or ended with no output. It also fails if no request has ended.
 //
-// The other assertions on requests fail at the first such request. A test that
-// expects some calls MaxErrors first, and they then allow the same share.
+// The other assertions on requests take such a request for one that broke their
+// limit, and fail if there are over a quarter. After MaxErrors they allow the same
+// share as it does, and judge the rest.
 func (p *Profile) MaxErrors(share float64) {
 	p.t.Helper()
 	if !(share >= 0 && share <= 1) {
 		p.t.Errorf("the share of errors must be from 0 to 1, such as 0.01 for 1%%, not %v", share)
 		return
 	}
-	p.allowedErrors = share
+	p.allowedErrors = &share
 	run := p.settledReport()
 	if run.Throughput == nil || ended(run.Throughput.Requests) == 0 {
 		p.t.Errorf("no request has ended, so errors cannot be counted%s", p.parallelHint())
@@ -33,12 +35,19 @@ func (p *Profile) MaxErrors(share float64) {
 	}
 }
 
-// requireSuccess fails the test if there are more errors than it has allowed, and
-// reports whether there are few enough. Timings leave failures out, so a server that
-// refuses most of its requests looks fast.
-func (p *Profile) requireSuccess(run *profile.Run, what string) bool {
+// toleratedErrors is the share of failures beyond which no timing means much, unless
+// the test has said otherwise. It leaves room for a test that tries a bad request on purpose.
+const toleratedErrors = 0.25
+
+// requireSuccess fails the test if more than a share of the requests have failed, and
+// reports whether there are few enough. A share given to MaxErrors takes its place.
+// Timings leave failures out, so a server that refuses most of its requests looks fast.
+func (p *Profile) requireSuccess(run *profile.Run, what string, share float64) bool {
 	p.t.Helper()
-	if run.Throughput == nil || errorShare(run.Throughput.Requests) <= p.allowedErrors {
+	if p.allowedErrors != nil {
+		share = *p.allowedErrors
+	}
+	if run.Throughput == nil || errorShare(run.Throughput.Requests) <= share {
 		return true
 	}
 	p.t.Errorf("%s cannot be judged, since %s\n  if the test expects that, allow it first with p.MaxErrors",
@@ -71,112 +80,74 @@ func describeErrors(t *profile.Throughput) string {
 	return out
 }
 
-// settledReport gives open requests about 100 ms to end. A server's handler often
-// returns just after its client has read the last token.
-func (p *Profile) settledReport() *profile.Run {
-	run := p.family.report()
-	for wait := time.Millisecond; wait < 100*time.Millisecond && openRequests(run) > 0; wait *= 2 {
-		time.Sleep(wait)
-		run = p.family.report()
-	}
-	return run
-}
-
-func openRequests(run *profile.Run) int64 {
-	if run.Throughput == nil {
-		return 0
-	}
-	return run.Throughput.Requests.Open
-}
-
-// waits holds what the run's distributions leave out: how long the requests that
-// did not succeed, or were not streamed, kept their callers waiting.
-type waits struct {
-	// first has each one's wait for its first token, or for its end if none came.
-	first profile.Sketch
-	// gap has each one's longest wait for a later token, or for its end.
-	gap profile.Sketch
-}
-
-func (w *waits) add(r profile.Request) {
-	ttft, streamed := r.TTFT()
-	switch {
-	case !streamed:
-		w.first.Add(int64(r.Latency()))
-	case r.Outcome != profile.OutcomeOK:
-		w.first.Add(int64(ttft))
-		w.gap.Add(max(r.WorstGap, r.End-r.Last))
-	}
-}
-
 // MaxTTFT fails the test if a percentile of the time to the first token is over
 // limit. The percentile is 50, 90, 95, 99 or 100.
 //
-// It also fails if requests have failed: see [Profile.MaxErrors]. A request that
-// was given up after waiting longer than limit, or is still open, counts as over it.
+// A request counts as over the limit if it failed, unless [Profile.MaxErrors] has
+// allowed that. So does one that waited longer than limit and was then given up, or is
+// waiting still. To find that out, MaxTTFT may itself wait for up to limit, or 10 s.
 func (p *Profile) MaxTTFT(percentile int, limit time.Duration) {
 	p.t.Helper()
-	p.maxLatency("TTFT", percentile, limit, func(t *profile.Tally, w *waits) (_, _ *profile.Sketch) { return &t.TTFT, &w.first })
+	p.maxLatency(firstToken, percentile, limit)
 }
 
 // MaxITL is [Profile.MaxTTFT] for the gaps between tokens.
 func (p *Profile) MaxITL(percentile int, limit time.Duration) {
 	p.t.Helper()
-	p.maxLatency("ITL", percentile, limit, func(t *profile.Tally, w *waits) (_, _ *profile.Sketch) { return &t.ITL, &w.gap })
+	p.maxLatency(nextToken, percentile, limit)
 }
 
-// A chooser picks one kind of wait: that of the successful requests, and that of the others.
-type chooser func(*profile.Tally, *waits) (measured, others *profile.Sketch)
-
-func (p *Profile) maxLatency(what string, percentile int, limit time.Duration, choose chooser) {
+func (p *Profile) maxLatency(what waitKind, percentile int, limit time.Duration) {
 	p.t.Helper()
 	if _, ok := percentileOf(&profile.Dist{}, percentile); !ok {
 		p.t.Errorf("percentile %d is not kept: use 50, 90, 95, 99 or 100", percentile)
 		return
 	}
-	run := p.settledReport()
-	if !p.requireSuccess(run, what) {
+	run, hung := p.watchOpenRequests(what, limit)
+	abovePercentile := float64(100-percentile) / 100
+	if !p.requireSuccess(run, string(what), min(abovePercentile, toleratedErrors)) {
 		return
 	}
-	tally := &profile.Tally{}
-	if run.Sums != nil && run.Sums.Requests != nil {
-		tally = run.Sums.Requests
-	}
-	var samples, others profile.Sketch
-	p.family.locked(func() {
-		measured, waited := choose(tally, &p.family.waits)
-		samples.Merge(measured)
-		others.Merge(waited)
-	})
+	samples := what.samples(run)
 	if samples.IsZero() {
 		p.t.Errorf("there is no %s: it comes from timers that got tokens and have ended without an error%s", what, p.parallelHint())
 		return
 	}
 
-	broken := func() (ms float64, over bool) {
-		ms, _ = percentileOf(samples.Dist(), percentile)
-		return ms, ms > float64(limit)/1e6
-	}
-	if ms, over := broken(); over {
+	if ms, _ := percentileOf(samples.Dist(), percentile); ms > float64(limit)/1e6 {
 		p.t.Errorf("p%d of %s is %s, over the limit of %v (%s)", percentile, what, text.Seconds(ms/1e3), limit, text.Count(samples.Count(), "sample"))
 		return
 	}
 
-	// The successful requests pass. Now count those that may have been slower.
+	// The successful requests pass. Now count those that were slower, or got nothing.
 	succeeded := samples.Count()
-	late := countOver(&others, limit)
-	open := openRequests(run)
-	for range late + open {
-		samples.Add(int64(forever))
-	}
-	if _, over := broken(); over {
-		p.t.Errorf("p%d of %s is over the limit of %v: beside %s, %s waited longer and did not stream to the end, and %d had not ended",
-			percentile, what, limit, text.Count(succeeded, "sample"), text.Count(late, "request"), open)
+	late, failed := p.lateAndFailed(run.Throughput, what, limit)
+	others := late + failed + hung
+	mayBeOver := (succeeded + others) * int64(100-percentile) / 100
+	if others > 0 && countOver(samples, limit)+others > mayBeOver {
+		p.t.Errorf("p%d of %s is over the limit of %v: beside %s, %s waited longer and did not stream to the end, %d failed, and %d had not ended",
+			percentile, what, limit, text.Count(succeeded, "sample"), text.Count(late, "request"), failed, hung)
 	}
 }
 
-// forever is a wait that is over any limit.
-const forever = 100 * 365 * 24 * time.Hour
+// lateAndFailed counts the ended requests that left no sample, yet count as over the limit.
+func (p *Profile) lateAndFailed(t *profile.Throughput, what waitKind, limit time.Duration) (late, failed int64) {
+	p.family.locked(func() {
+		w := &p.family.waits
+		late = countOver(w.cancelled.of(what), limit)
+		if p.allowedErrors == nil {
+			failed = t.Requests.Failed + t.Requests.Empty
+		} else {
+			late += countOver(w.failed.of(what), limit)
+		}
+		if what == firstToken {
+			// A reply that was asked for in one piece has no TTFT to break. One that
+			// was meant to stream, and was held back, has.
+			late += min(countOver(&w.unstreamed, limit), t.Unrated[tallies.Untimed])
+		}
+	})
+	return late, failed
+}
 
 // countOver returns how many durations are longer than limit.
 func countOver(s *profile.Sketch, limit time.Duration) int64 {

@@ -20,8 +20,8 @@ type Profile struct {
 	family *family
 	// parallel says that other tests run at the same time.
 	parallel bool
-	// allowedErrors is the share of failures that the test has accepted with MaxErrors.
-	allowedErrors float64
+	// allowedErrors is the share of failures that the test has accepted with MaxErrors, or nil.
+	allowedErrors *float64
 }
 
 // Start begins a profile with exact peaks, which ends with the test. If the
@@ -122,13 +122,13 @@ func (p *Profile) MaxPeak(group string, limit int64) {
 }
 
 // MinTokensPerS fails the test if the group handled fewer tokens a second. For
-// "total" that is the timers' output over the time with a request open. Like
-// [Profile.MaxTTFT], it also fails if requests have failed.
+// "total" that is the timers' output over the time with a request open. It also
+// fails if over a quarter of the requests have failed: see [Profile.MaxErrors].
 func (p *Profile) MinTokensPerS(group string, least float64) {
 	p.t.Helper()
 	run := p.family.report()
 	g := p.group(run, group)
-	if g == nil || !p.requireSuccess(run, "the rate") {
+	if g == nil || !p.requireSuccess(run, "the rate", toleratedErrors) {
 		return
 	}
 	rate := tokensPerS(run, g)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -137,13 +138,13 @@ func TestRequestsThatDidNotSucceedCount(t *testing.T) {
 			p.MaxTTFT(100, 100*ms)
 			p.MaxITL(100, 10*ms)
 		}},
-		"a slow reply that was not streamed": {func(_ testing.TB, p *scopetest.Profile) {
+		"a slow reply that was asked for in one piece": {run: func(_ testing.TB, p *scopetest.Profile) {
 			timer := scope.NewTokenTimer()
 			time.Sleep(time.Second)
 			timer.Usage(5, 5)
 			timer.End()
 			p.MaxTTFT(99, 500*ms)
-		}, "1 request waited longer"},
+		}},
 		"a request that hangs": {func(_ testing.TB, p *scopetest.Profile) {
 			scope.NewTokenTimer()
 			p.MaxTTFT(99, 500*ms)
@@ -158,6 +159,61 @@ func TestRequestsThatDidNotSucceedCount(t *testing.T) {
 			scope.NewTokenTimer(scope.Warmup()).Fail(refused)
 			p.MaxTTFT(99, 100*ms)
 		}},
+	})
+}
+
+func TestAFewFailuresCountAsSlowRequests(t *testing.T) {
+	oneInTen := func() {
+		end(17, nil, 0, ms, ms)
+		end(2, errors.New("a bad request"), 0)
+	}
+	runScenarios(t, map[string]scenario{
+		"above the percentile": {run: func(_ testing.TB, p *scopetest.Profile) {
+			oneInTen()
+			p.MaxTTFT(50, 2*ms)
+			p.MaxTTFT(90, 100*ms)
+			p.MaxITL(50, 10*ms)
+			p.MinTokensPerS("decode", 100)
+		}},
+		"reaching the percentile": {func(_ testing.TB, p *scopetest.Profile) {
+			oneInTen()
+			p.MaxTTFT(95, time.Second)
+		}, "2 of 20 requests failed"},
+		"together with a slow one": {func(_ testing.TB, p *scopetest.Profile) {
+			oneInTen()
+			p.MaxTTFT(90, 50*ms)
+		}, "2 failed"},
+	})
+}
+
+func TestAssertingWhileRequestsAreOpen(t *testing.T) {
+	runScenarios(t, map[string]scenario{
+		"a healthy stream": {run: func(_ testing.TB, p *scopetest.Profile) {
+			var traffic sync.WaitGroup
+			traffic.Go(func() { end(1, nil, 0, slices.Repeat([]time.Duration{10 * ms}, 300)...) })
+			time.Sleep(50 * ms)
+			p.MaxTTFT(100, 100*ms)
+			p.MaxITL(100, 20*ms)
+			traffic.Wait()
+		}},
+		"a first token that is still in time": {run: func(_ testing.TB, p *scopetest.Profile) {
+			var traffic sync.WaitGroup
+			traffic.Go(func() { end(1, nil, 0, time.Second) })
+			synctest.Wait()
+			p.MaxITL(100, 20*ms)
+			p.MaxTTFT(100, 2*time.Second)
+			traffic.Wait()
+		}},
+		"an end that is deferred": {run: func(_ testing.TB, p *scopetest.Profile) {
+			timer := scope.NewTokenTimer()
+			defer timer.End()
+			timer.Token()
+			p.MaxTTFT(100, 100*ms)
+		}},
+		"a stream that has stalled": {func(_ testing.TB, p *scopetest.Profile) {
+			scope.NewTokenTimer().Token()
+			p.MaxITL(99, 500*ms)
+		}, "1 had not ended"},
 	})
 }
 

@@ -58,13 +58,29 @@ func newTimedRequests() *timedRequests {
 // together with a reading of the timer.
 func (t *timedRequests) add(origin time.Time, r profile.Request, now timerReading) {
 	if !now.running {
-		t.settle(now)
+		if t.ranThrough(r, now) {
+			t.advance(now, now.before)
+			t.count(&t.kept, origin, r)
+		} else {
+			t.settle(now)
+		}
 		return
 	}
 	timedFrom := t.advance(now, now.before)
 	if !middleOf(origin, r).Before(timedFrom) {
 		t.count(&t.kept, origin, r)
 	}
+}
+
+// ranThrough reports whether a timer that is now stopped ran for just as long as a
+// request did. That is so if a request spans a whole b.Loop, or is ended after b.StopTimer.
+func (t *timedRequests) ranThrough(r profile.Request, now timerReading) bool {
+	length := r.Latency()
+	matches := func(d time.Duration) bool { return (d - length).Abs() < length/20 }
+	gained := now.elapsed - t.last.elapsed
+	// After a reset, all the time on the timer is new. But a timer that has hardly
+	// moved may still show an earlier request of the same length.
+	return matches(gained) || (matches(now.elapsed) && gained.Abs() >= length/20)
 }
 
 // postpone takes a request that ended where the timer cannot be read.

@@ -46,6 +46,14 @@ func (s *script) work(n int) {
 	}
 }
 
+// aroundTimer makes a timed request, but stops the benchmark's timer before it ends.
+func (s *script) aroundTimer() {
+	const length = 10 * time.Millisecond
+	r := profile.Request{Start: int64(s.now), End: int64(s.now + length), OutputTokens: 1, Outcome: profile.OutcomeOK}
+	s.wait(length)
+	s.paused(func() { s.timed.add(s.timed.began, r, s.reading()) })
+}
+
 func (s *script) setUp(d time.Duration) { s.request(d, 1e6) }
 func (s *script) reset()                { s.elapsed = 0 }
 
@@ -82,6 +90,22 @@ func TestWhichRequestsWereTimed(t *testing.T) {
 			for range 20 {
 				s.work(1)
 				s.paused(func() { s.setUp(50 * ms) })
+			}
+		}, least: 20, most: 20},
+		"paused requests as long as the timed ones": {play: func(s *script) {
+			for range 20 {
+				s.work(1)
+				s.paused(func() { s.setUp(10 * ms) })
+			}
+		}, least: 18, most: 20},
+		"a request around the whole loop": {play: func(s *script) {
+			s.setUp(time.Second)
+			s.reset()
+			s.aroundTimer()
+		}, least: 1, most: 1},
+		"requests that end after each StopTimer": {play: func(s *script) {
+			for range 20 {
+				s.aroundTimer()
 			}
 		}, least: 20, most: 20},
 		// The first few of these look just like work that a reset has followed.
