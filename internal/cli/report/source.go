@@ -9,11 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/scope/scope/internal/render/anonymous"
 	"github.com/scope/scope/internal/render/chart"
 	"github.com/scope/scope/internal/render/page"
+	"github.com/scope/scope/internal/series/heaviest"
 	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/internal/store/replay"
 	"github.com/scope/scope/internal/summary"
@@ -214,6 +216,10 @@ func (s *Source) checkSplit() error {
 	}
 	if len(known) == 0 {
 		return fmt.Errorf("--by %.40q: no request here has an attribute; a timer gets one from SetAttr", s.opts.By)
+	}
+	if len(s.Run.Attrs) >= heaviest.MaxKeys {
+		return fmt.Errorf("--by %.40q: only %d attributes have figures, and they are %s; scope requests --attr finds the requests with any other",
+			s.opts.By, heaviest.MaxKeys, text.Printable(strings.Join(known, ", ")))
 	}
 	return fmt.Errorf("--by %.40q: no request here has that attribute; they have %s", s.opts.By, text.List(known))
 }

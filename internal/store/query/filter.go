@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/scope/scope/internal/summary"
+	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
 
@@ -52,6 +53,20 @@ func (f Filter) Check() error {
 		}
 	}
 	return nil
+}
+
+// maxName is the length in bytes at which a timer cuts an ID or an attribute's value.
+const maxName = 128
+
+// asStored cuts the filter's names as a timer does, so that a long one can be given whole.
+func (f Filter) asStored() Filter {
+	f.ID = text.Clip(f.ID, maxName)
+	f.Attrs = slices.Clone(f.Attrs)
+	for i, attr := range f.Attrs {
+		key, value := splitAttr(attr)
+		f.Attrs[i] = key + "=" + text.Clip(value, maxName)
+	}
+	return f
 }
 
 func (f Filter) matches(r *profile.Request) bool {

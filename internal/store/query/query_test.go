@@ -6,11 +6,13 @@ import (
 	"net/url"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/scope/scope/internal/store/replay"
 	"github.com/scope/scope/internal/testkit/fakerun"
 	"github.com/scope/scope/internal/testkit/testenv"
+	"github.com/scope/scope/phase"
 	"github.com/scope/scope/profile"
 )
 
@@ -82,6 +84,43 @@ func TestTheRankingKeepsTheHighest(t *testing.T) {
 	}
 	if !slices.Equal(got, []int64{99, 98, 97}) {
 		t.Errorf("kept the gaps %v", got)
+	}
+}
+
+func TestAListByTTFTTellsOfThoseWhoWaitedLongerForNothing(t *testing.T) {
+	served := profile.Request{Outcome: profile.OutcomeOK, Chunks: 1, First: 2e9, End: 9e9}
+	notesAfter := func(wait int64) []string {
+		top := ranking{filter: Filter{Sort: "ttft"}, limit: 1}
+		top.add(profile.Request{Outcome: profile.OutcomeCancelled, End: wait})
+		top.add(served)
+		top.trim()
+		return top.unansweredNotes()
+	}
+	testenv.Mentions(t, notesAfter(3e9), "after waiting up to 3.00 s")
+	if notes := notesAfter(1e9); notes != nil {
+		t.Errorf("the worst wait is listed, yet the notes are %q", notes)
+	}
+}
+
+func TestALongNameIsFoundWholeOrAsItWasCut(t *testing.T) {
+	long := strings.Repeat("€", 100)
+	recorder := phase.NewRecorder(nil)
+	timer := recorder.NewTimer()
+	timer.SetID(long)
+	timer.SetAttr("tenant", long)
+	timer.End(nil)
+	var stored profile.Request
+	recorder.Drain(func(r profile.Record) {
+		if r.Batch != nil {
+			stored = r.Batch.Listed[0]
+		}
+	})
+
+	for name, want := range map[string]bool{long: true, stored.ID: true, "€": false} {
+		filter := Filter{ID: name, Attrs: []string{"tenant=" + name}}
+		if got := filter.asStored().matches(&stored); got != want {
+			t.Errorf("%q matches: %v, want %v", name, got, want)
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/scope/scope/internal/store/replay"
 	"github.com/scope/scope/internal/text"
@@ -20,6 +21,7 @@ const maxSorted = 200_000
 // If ctx ends before the stretch does, the answer covers what had been read by
 // then, and a note says how far that was.
 func Select(ctx context.Context, h *replay.History, stretch replay.Range, f Filter, yield func(profile.Request) bool) (notes []string, err error) {
+	f = f.asStored()
 	var top *ranking
 	keep := yield
 	if f.sorted() {
@@ -49,6 +51,7 @@ func Select(ctx context.Context, h *replay.History, stretch replay.Range, f Filt
 	if top.limit != f.Slowest && top.seen > top.limit {
 		notes = append(notes, fmt.Sprintf("only the first %d of %d requests are listed; ask for a shorter stretch", top.limit, top.seen))
 	}
+	notes = append(notes, top.unansweredNotes()...)
 	for _, r := range top.kept {
 		if !yield(r) {
 			break
@@ -63,16 +66,32 @@ type ranking struct {
 	limit  int
 	seen   int
 	kept   []profile.Request
+	// unanswered is the longest that a request waited and then ended badly, with no token.
+	unanswered time.Duration
 }
 
 // add always returns true, since any later request may be a slower one.
 func (k *ranking) add(r profile.Request) bool {
 	k.seen++
+	endedBadly := r.Outcome == profile.OutcomeFailed || r.Outcome == profile.OutcomeCancelled
+	if endedBadly && r.Chunks == 0 {
+		k.unanswered = max(k.unanswered, r.Latency())
+	}
 	k.kept = append(k.kept, r)
 	if len(k.kept) >= 2*k.limit {
 		k.trim()
 	}
 	return true
+}
+
+// unansweredNotes warns if a list by TTFT hides the worst wait of all, because a
+// request that got no token has no TTFT. It needs what is kept to be sorted.
+func (k *ranking) unansweredNotes() []string {
+	if k.filter.Sort != "ttft" || k.unanswered == 0 || int64(k.unanswered) <= k.filter.figure(&k.kept[0]) {
+		return nil
+	}
+	return []string{"some requests failed or gave up before their first token, after waiting up to " +
+		text.Seconds(k.unanswered.Seconds()) + "; they have no TTFT, so sort by latency to see them"}
 }
 
 // trim sorts what is kept, and drops all past the limit. Of equals, the earlier stays.

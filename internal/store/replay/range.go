@@ -114,9 +114,20 @@ func (c wallClock) resolve(r Range) (store.Span, error) {
 	}
 	from = max(from, 0)
 	if to <= from {
-		return store.Span{}, fmt.Errorf("%w: the run covers %s", ErrEmptyRange, c.describe(store.Span{To: c.end}))
+		return store.Span{}, fmt.Errorf("%w: the run covers %s%s", ErrEmptyRange, c.describe(store.Span{To: c.end}), inUTC(start, end))
 	}
 	return store.Span{From: from, To: to}, nil
+}
+
+// inUTC says how an end that was given in another zone was understood. Without
+// it, a local time could seem to lie within the run, which is described in UTC.
+func inUTC(ends ...Moment) string {
+	for _, m := range ends {
+		if _, east := m.wall.Zone(); east != 0 {
+			return fmt.Sprintf(", and %s is %s UTC", m.wall.Format("15:04:05 MST"), m.wall.UTC().Format(time.TimeOnly))
+		}
+	}
+	return ""
 }
 
 // withDates returns the ends of a range, with a date given to each time of day.

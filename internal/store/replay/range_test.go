@@ -48,6 +48,7 @@ func TestRanges(t *testing.T) {
 		"times of day before the run":   {clock: twoHours, from: "14:01Z", to: "14:02Z", wantErr: "the run covers"},
 		"times of day after the run":    {clock: twoHours, from: "01:05Z", to: "01:10Z", wantErr: "the run covers"},
 		"times of day around the run":   {clock: twoHours, from: "09:00Z", to: "01:30Z", wantTo: 2 * h},
+		"the same hour in another zone": {clock: twoHours, from: "23:10+05:30", to: "23:20+05:30", wantErr: "23:10:00 +0530 is 17:40:00 UTC"},
 		"wholly before the run":         {clock: twoHours, from: "2001-01-01", to: "2001-01-02", wantErr: "the run covers"},
 		"centuries after the run":       {clock: twoHours, from: "9999-01-01", wantErr: "the run covers"},
 		"an end before its start":       {clock: twoHours, from: "23:30Z", to: "23:20Z", wantErr: "is not after its start"},
