@@ -97,6 +97,7 @@ func (f *Fold) fillGroups(run *profile.Run) {
 	run.Total.Open = 0
 	run.Total.OverlapShare = 0
 	leaveOutWarmups(run)
+	f.dropUncountedRates(run)
 	run.Groups = map[string]*profile.Group{}
 	for _, g := range f.Groups[1:] {
 		if f.Part == nil || !g.idle() {

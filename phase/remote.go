@@ -102,8 +102,10 @@ func (m *Remote) applyEvent(e *marker.Event, at int64) error {
 		m.r.Add(profile.Record{Note: "the program says: " + mask.Text(e.Name)})
 		return nil
 	case marker.Lost:
-		m.abandon("", at)
-		m.senders.unnumberedLost = true
+		m.doubt(at)
+		return nil
+	case marker.Over:
+		m.abandonDoubted()
 		return nil
 	case marker.Sync:
 		return nil

@@ -203,6 +203,26 @@ func TestLossCutsAPhaseAtItsSendersLastLine(t *testing.T) {
 	})
 }
 
+// The file system fills up and stays full, so no later number shows the loss.
+func TestLossOfTheLastLinesLeavesNoRate(t *testing.T) {
+	p := play(t, `{"event":"request","id":"whole","from":"y","seq":1}
+		{"event":"end","id":"whole","tokens":5,"from":"y","seq":2}
+		{"event":"begin","id":"p","phase":"cut","from":"x","seq":1}
+		{"event":"request","id":"r","from":"x","seq":2}
+		{"event":"token","id":"r","from":"x","seq":3}
+		{"event":"lost"}
+		{"event":"begin","id":"q","phase":"heard from","from":"y","seq":3}
+		sleep 5000
+		{"event":"over"}`)
+	p.expectErrors(t)
+	testenv.Absent(t, "the rate", p.Throughput.OutputTokensPerS)
+	testenv.Absent(t, "the total's rate", p.Total.TokensPerS)
+	testenv.Mentions(t, p.Notes, "the tokens of 1 request could not all be counted")
+	if p.Throughput.Requests != (profile.Requests{OK: 1}) || p.Groups["cut"].Open != 0 || p.Groups["heard from"].Open != 1 {
+		t.Errorf("want only what the silent sender had open given up, got %v", p.Run)
+	}
+}
+
 func TestForwarderDatesEventsByTheirAge(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "markers")
 	testenv.Check(os.WriteFile(path, nil, 0o600))

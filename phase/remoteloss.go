@@ -24,6 +24,8 @@ type sender struct {
 	seq    int64 // the number of its last line
 	lastAt int64 // the time of that line
 	lost   bool  // some of its lines have been lost
+	// doubted is set if writing may have failed since its last line.
+	doubted bool
 }
 
 // hasLost reports whether lines of that sender have been lost.
@@ -52,6 +54,7 @@ func (m *Remote) checkNumber(e *marker.Event, at int64) error {
 	}
 	s.seq = e.Seq
 	s.lastAt = at
+	s.doubted = false
 	if missing > 0 {
 		return &marker.LossError{Lines: missing}
 	}
@@ -82,6 +85,25 @@ func (m *Remote) forgetIdleSenders() {
 	m.senders.forgot = true
 }
 
+// doubt takes word that writing may have failed. Lines without numbers are taken
+// as lost. A sender of numbered ones shows with its next line whether it lost any.
+func (m *Remote) doubt(at int64) {
+	m.abandon("", at)
+	m.senders.unnumberedLost = true
+	for _, s := range m.senders.byName {
+		s.doubted = true
+	}
+}
+
+// abandonDoubted is for the end of the markers, when no next line will come.
+func (m *Remote) abandonDoubted() {
+	for name, s := range m.senders.byName {
+		if s.doubted {
+			m.abandon(name, s.lastAt)
+		}
+	}
+}
+
 // abandon gives up what a sender had open when its lines were lost. Any of those
 // lines may have been a token or an end. Going on would turn missing tokens into a
 // stall, and a missing end into a phase that lasts for the rest of the run.
@@ -91,7 +113,7 @@ func (m *Remote) abandon(from string, at int64) {
 			continue
 		}
 		if item.timer != nil {
-			item.timer.discard()
+			item.timer.lose()
 		} else {
 			item.span.abandonAt(at)
 		}

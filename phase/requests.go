@@ -199,9 +199,13 @@ func (q *requests) end(t *Timer) {
 func (q *requests) forget(t *Timer) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if !q.stopped {
-		q.leave(t)
+	if q.stopped {
+		return
 	}
+	if t.facts.Unread && t.account.open && !t.warmup {
+		q.tally.Uncounted++
+	}
+	q.leave(t)
 }
 
 // leave takes a request out of those that are open.

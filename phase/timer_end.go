@@ -48,6 +48,12 @@ func (t *Timer) endAt(at int64, how outcome, failure string) {
 // has already counted for it stay.
 func (t *Timer) discard() { t.end(ending{at: t.clock.now(), how: discarded}) }
 
+// lose discards a timer some of whose tokens may never have been heard of.
+func (t *Timer) lose() {
+	t.update(func() { t.facts.Unread = true })
+	t.discard()
+}
+
 // openContext returns the context of a request that has not ended, or nil.
 func (t *Timer) openContext() (ctx context.Context) {
 	t.update(func() { ctx = t.ctx })

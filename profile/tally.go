@@ -45,6 +45,8 @@ type Tally struct {
 	// ones whose rate could not be known, by the reason.
 	Errors  Counts `json:"errors,omitzero"`
 	Unrated Counts `json:"unrated,omitzero"`
+	// Uncounted requests took time, but made an unknown number of tokens.
+	Uncounted int64 `json:"uncounted,omitzero"`
 	// CachedTokens is the sum over the CacheReports requests that gave a figure.
 	CachedTokens    int64 `json:"cached_tokens,omitzero"`
 	CacheReports    int64 `json:"cache_reports,omitzero"`
@@ -112,6 +114,7 @@ func (t *Tally) Merge(o *Tally) {
 	t.DecodeTime += o.DecodeTime
 	t.Errors.Merge(o.Errors)
 	t.Unrated.Merge(o.Unrated)
+	t.Uncounted += o.Uncounted
 	t.CachedTokens += o.CachedTokens
 	t.CacheReports += o.CacheReports
 	t.ReasoningTokens += o.ReasoningTokens
@@ -178,7 +181,10 @@ func (t *Tally) Throughput() Throughput {
 		GapByPosition:     t.GapFit.line(false),
 		TTFTByPrompt:      t.TTFTFit.line(true),
 	}
-	out.OutputTokensPerS = ratio(float64(t.OutputTokens), out.WallS)
+	// Time without its tokens would make the rate too low. One such request in a hundred is let pass.
+	if 100*t.Uncounted <= t.Requests.OK {
+		out.OutputTokensPerS = ratio(float64(t.OutputTokens), out.WallS)
+	}
 	out.DecodeTokensPerS = ratio(float64(t.DecodeTokens), t.DecodeTime/1e9)
 	out.TokensPerChunk = ratio(float64(t.ChunkTokens), float64(t.Chunks))
 	out.Goodput = t.goodput()

@@ -17,6 +17,8 @@ var secretTexts = [][2]string{
 	{`{"token":"a\"hunter2"}`, `{"token":"***"}`},
 	{`"{\"token\":\"hunter2\",\"n\":1}"`, `"{\"token\":\"***\",\"n\":1}"`},
 	{`{"api_keys": ["a", "hunter2"], "n": 1}`, `{"api_keys": ***, "n": 1}`},
+	{`{"name":"API_KEY","value":"hunter2"}`, `{"name":"API_KEY","value":"***"}`},
+	{"curl -u me:hunter2 failed", "curl -u *** failed"},
 	{`{"pin": 123456}`, `{"pin": ***}`},
 	{`{b'x-api-key': b'hunter2'}`, `{b'x-api-key': ***}`},
 	{`{'Authorization': 'Token hunter2'}`, `{'Authorization': '***'}`},

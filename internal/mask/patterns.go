@@ -48,6 +48,8 @@ var patterns = []pattern{
 	{nameClues, compile(`(?i)(\b(?:token|key):? +["']?)(?:[\w.~+/=-]{20,}|\d*[a-z]+\d[a-z\d]{4,})`)},
 	// --api-key x, also as Python prints a list of arguments.
 	{nameClues, compile(`(?i)((?:^|[\s"'\[])--?[\w-]*` + anySecret + `(?:["'],)? +)` + value)},
+	// {"name": "api_key", "value": "x"}, as in a list of variables or headers.
+	{nameClues, compile(`(?i)(` + anySecret + quote + `,\s*` + quote + `value` + quote + `\s*:\s*)(?:` + quoted + `)`)},
 	{[]string{"bearer"}, compile(`(?i)(bearer\s+)[^\s&"',\]]+`)},
 	// A request that a server quotes in its complaint.
 	{promptClues, compile(`(?i)((?:prompts?|["']content|["']inputs?|["']text)` + quote + `\s*:\s*|prompt=|content=)(?:` + quoted + `)`)},
@@ -60,6 +62,8 @@ var (
 	urlInText = compile(`[A-Za-z][A-Za-z0-9+.-]*://(?:[^\s/"]*@)?[^\s"'<>\x60]*`)
 	// user:password@tcp(host)/db is an address with no scheme.
 	passwordInText = compile(`[\w.%+-]+:(?:[^\s"/@]|/[^\s"/@])[^\s"]*@`)
+	// curl -u user:password
+	userFlagInText = compile(`((?:^|\s)(?:-u|--user)[ =]["']?)[^\s"':]+:[^\s"']+`)
 	// A query can also follow a bare path, as in a server's access log.
 	queryInText = compile(`(/[\w./-]*\?)[\w.%-]+=[^\s"']*`)
 )
@@ -71,6 +75,9 @@ func applyPatterns(s string) string {
 	}
 	if strings.Contains(s, "@") {
 		s = passwordInText().ReplaceAllString(s, Hidden+"@")
+	}
+	if strings.Contains(s, "-u") {
+		s = userFlagInText().ReplaceAllString(s, "${1}"+Hidden)
 	}
 	if strings.Contains(s, "?") {
 		s = queryInText().ReplaceAllString(s, "${1}"+Hidden)

@@ -108,7 +108,12 @@ func couldStartLink(runes []rune, i int) bool {
 	case '@', '#':
 		return true
 	case ':':
-		return i+1 < len(runes) && runes[i+1] != ' '
+		if i == 0 || i+1 == len(runes) {
+			return false
+		}
+		// A time of day is left whole, so that it can be searched for and pasted.
+		betweenDigits := unicode.IsDigit(runes[i-1]) && unicode.IsDigit(runes[i+1])
+		return runes[i+1] != ' ' && !betweenDigits
 	}
 	return i >= 2 && strings.EqualFold(string(runes[i-2:i+1]), "www")
 }

@@ -3,7 +3,7 @@ package summary
 import "testing"
 
 func example() *Summary {
-	s := &Summary{Heading: NewItem("run", "", "1. a\x1b"), Notes: []string{"- see @x"}}
+	s := &Summary{Heading: NewItem("run", "", "1. a\x1b"), Notes: []string{"- see @x at 14:01"}}
 	s.Add(Table{})
 	s.Add(Table{
 		Header: []string{"group", "tokens", "wall"},
@@ -20,7 +20,7 @@ group   wall
 a_b     1 s
 *long*  -
 
-note: - see @x`
+note: - see @x at 14:01`
 	if got := example().String(); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
@@ -38,7 +38,7 @@ func TestMarkdown(t *testing.T) {
 
 Notes:
 
-- \- see @&#8288;x
+- \- see @&#8288;x at 14:01
 `
 	if got := example().Markdown(); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)

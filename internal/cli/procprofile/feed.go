@@ -94,6 +94,7 @@ func (f *feed) mayHaveLost(why string) {
 func (f *feed) close() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	_ = f.apply([]byte(`{"event":"` + marker.Over + `"}`)) // It is well formed.
 	if f.lost > 0 {
 		f.note(fmt.Sprintf("the command could not write %s, so counts are too low; requests that were open then are left out of the timings, and phases are cut short", text.Count(f.lost, "marker line")))
 	}

@@ -51,6 +51,7 @@ const (
 	Note  = "note"  // a note for the report
 	Sync  = "sync"  // says nothing but its number, which shows a loss just before it
 	Lost  = "lost"  // lines without numbers may have been lost
+	Over  = "over"  // no more lines will come
 )
 
 // An Event is one line.

@@ -63,6 +63,7 @@ var otherFields = map[string][]string{
 	Note:  {"name"},
 	Sync:  {},
 	Lost:  {},
+	Over:  {},
 }
 
 // CheckKind returns an error if e is not of a known kind.

@@ -69,6 +69,9 @@ func countAbandoned(t *profile.Tally, r *profile.Request) {
 func CountUsage(t *profile.Tally, r *profile.Request) {
 	t.PromptTokens += r.PromptTokens
 	t.ReasoningTokens += r.ReasoningTokens
+	if r.Uncounted && r.Outcome == profile.OutcomeOK {
+		t.Uncounted++
+	}
 	if r.HasCached {
 		t.CachedTokens += r.CachedTokens
 		t.CacheReports++
