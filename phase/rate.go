@@ -57,7 +57,7 @@ func (s *stream) rate(f *reply.Facts, r *profile.Request) rate {
 		return rate{tokens: int64(f.DecodeTokens), took: int64(f.DecodeTime)}
 	case unknown != "":
 		return rate{unknown: unknown}
-	case out.tokens > 0 && isBurst(out, b.first, f, r):
+	case out.tokens > 0 && b.isBurst(out, f, r):
 		return rate{unknown: tallies.Burst, streamed: out.streamed}
 	}
 	return out
@@ -104,8 +104,22 @@ func (s *stream) basis(f *reply.Facts, r *profile.Request) (b basis, unknown str
 		b.poolTokens = b.pool.tokens
 	case b.partOfOutput && r.ReasoningTokens == 0, b.mayHideTokens(r):
 		return b, tallies.Unstreamed
+	case b.closesAfterLastChunk(f, r):
+		b.poolTokens = b.pool.tokens
 	}
 	return b, ""
+}
+
+// closesAfterLastChunk reports whether all that the engine counted beyond the chunks
+// is the token that ends each choice, made after the last chunk. In a reply of a few
+// tokens, counting it would make the rate far too high.
+func (b *basis) closesAfterLastChunk(f *reply.Facts, r *profile.Request) bool {
+	extra := b.poolTokens - b.pool.tokens
+	if extra <= 0 || extra > int64(f.Closing) || b.all.chunks < 2 {
+		return false
+	}
+	perToken := (b.last - b.first) / (b.all.tokens - b.head.tokens)
+	return r.End-b.last > perToken/2
 }
 
 // thinking decides how much of the model's reasoning was streamed. A reply without
@@ -220,21 +234,26 @@ func (b *basis) rate(r *profile.Request) rate {
 	return out
 }
 
-// isBurst reports whether tokens that arrived from first on had been made earlier,
-// and were let go together.
-func isBurst(seen rate, first int64, f *reply.Facts, r *profile.Request) bool {
+// isBurst reports whether the segment's tokens had been made earlier, and were let
+// go together.
+func (b *basis) isBurst(seen rate, f *reply.Facts, r *profile.Request) bool {
 	const (
 		// A burst takes less than one part in sliver of the wait for it.
 		sliver = 20
 		// A time per token above this, in nanoseconds, is an engine's ordinary pace.
 		slowestBurst = 2e6
+		// Chunks of this many tokens may be the pieces in which a network delivers a
+		// full buffer. Their pace is then the network's, however ordinary it looks.
+		bufferedChunk = 8
 		// A wait shorter than this is a scheduler's doing, and hides no work.
 		shortestWait = 1e6
 		// Prefill is at least this many times faster than decoding, for each token.
 		prefillLead = 4
 	)
 	perToken := float64(seen.took) / float64(seen.tokens)
-	waited := float64(first - r.Start - r.Queue)
+	waited := float64(b.first - r.Start - r.Queue)
+	// Without the prompt's length, such chunks could as well follow a long prefill.
+	mayBeBuffered := seen.tokens >= bufferedChunk*(b.all.chunks-1) && r.PromptTokens > 0
 	switch {
 	case seen.took == 0:
 		return true
@@ -242,7 +261,7 @@ func isBurst(seen rate, first int64, f *reply.Facts, r *profile.Request) bool {
 		return false
 	case hasDecodeTime(f):
 		return perToken < float64(f.DecodeTime)/float64(f.DecodeTokens)/2
-	case perToken >= slowestBurst:
+	case perToken >= slowestBurst && !mayBeBuffered:
 		return false
 	}
 	// An engine that is really this fast could have spent the wait on a long prompt,

@@ -155,9 +155,18 @@ var rateCases = map[string]struct {
 		arrivals: repeat(30, 3000, 1, word), facts: reply.Facts{DecodeTime: 29 * time.Millisecond, DecodeTokens: 29}, tpot: 1, output: 30,
 	},
 	"a buffer that is let go twice": {arrivals: join(repeat(20, 2000, 0.01, word), repeat(20, 4000, 0.01, word)), tpot: 100, output: 40},
-	"a fast engine that stalls":     {arrivals: join(repeat(100, 50, 1, word), repeat(1, 2050, 0, word)), tpot: 20, output: 101},
-	"the reader's veto":             {arrivals: repeat(5, 300, 100, word), facts: reply.Facts{Unrated: true}, unrated: "unsized_chunks", output: 5},
-	"untimed":                       {arrivals: repeat(5, 300, 100, word), facts: reply.Facts{Untimed: true}, unrated: "untimed", output: 5},
+	"a buffer that is let go twice, to a reader that pauses": {
+		arrivals: join(repeat(5, 2000, 0.25, word), repeat(15, 2006.5, 0.25, word), repeat(20, 4005.25, 0.25, word)), tpot: 100, output: 40,
+	},
+	"a burst that takes three round trips": {
+		arrivals: repeat(3, 3000, 40, reply.Chunk{Answer: 10, Bytes: 40}), facts: reply.Facts{Prompt: 10, Output: 30}, unrated: "burst", output: 30,
+	},
+	"a long prefill and a few large chunks": {
+		arrivals: repeat(3, 3000, 40, reply.Chunk{Answer: 10, Bytes: 40}), facts: reply.Facts{Prompt: 20_000, Output: 30}, tpot: 4, output: 30,
+	},
+	"a fast engine that stalls": {arrivals: join(repeat(100, 50, 1, word), repeat(1, 2050, 0, word)), tpot: 20, output: 101},
+	"the reader's veto":         {arrivals: repeat(5, 300, 100, word), facts: reply.Facts{Unrated: true}, unrated: "unsized_chunks", output: 5},
+	"untimed":                   {arrivals: repeat(5, 300, 100, word), facts: reply.Facts{Untimed: true}, unrated: "untimed", output: 5},
 }
 
 func playArrivals(t *testing.T, arrivals []arrival, facts reply.Facts) (*profile.Run, profile.Request) {
@@ -206,6 +215,36 @@ func TestGapsAreThoseOfOneChoice(t *testing.T) {
 		t.Errorf("the gaps are %+v in %+v", d, record)
 	}
 	testenv.Near(t, "tokens a chunk", run.Throughput.TokensPerChunk, 1, 0)
+}
+
+// Two words come 20 ms apart, and the engine counts three tokens.
+func TestTheTokenThatClosesAReplyIsNotInItsRate(t *testing.T) {
+	for name, c := range map[string]struct {
+		end     float64
+		closing int
+		tpot    float64
+	}{
+		"it is made after the last word":     {140, 1, 20},
+		"it comes along with the last word":  {120, 1, 10},
+		"the last event may hold two tokens": {140, 0, 10},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run, _ := onRig(t, func(g *rig) {
+				timer, reader := g.linked(reply.Link{})
+				for _, a := range repeat(2, 100, 20, word) {
+					g.at(a.ms)
+					reader.Chunk(a.Chunk)
+				}
+				g.at(c.end)
+				reader.Report(reply.Facts{Output: 3, Closing: c.closing})
+				timer.End(nil)
+			})
+			wantOne(t, "TPOT", run.Throughput.TPOTMS, c.tpot)
+			if got := run.Throughput.OutputTokens; got != 3 {
+				t.Errorf("%d tokens, want 3", got)
+			}
+		})
+	}
 }
 
 func TestUntimedChunksOnlyCount(t *testing.T) {

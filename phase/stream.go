@@ -68,8 +68,15 @@ type segment struct {
 	rushEnd int64
 }
 
-// rushGap is the longest gap within a rush, in nanoseconds.
+// rushGap is the longest usual gap within a rush, in nanoseconds.
 const rushGap = 1.5e6
+
+// endsRush reports whether a gap is a pause after chunks that were a rush on the
+// whole. A busy reader can pause for a moment in the middle of one.
+func (g *segment) endsRush(gap int64) bool {
+	took := g.last - g.first
+	return gap >= minStall && gap > 2*took && took <= rushGap*(g.all.chunks-1)
+}
 
 func (g *segment) add(c *chunk) {
 	if g.all.chunks == 0 {
@@ -81,6 +88,10 @@ func (g *segment) add(c *chunk) {
 	if g.rush.chunks == g.all.chunks && c.at-g.last <= rushGap {
 		g.rush.add(c)
 		g.rushEnd = c.at
+	}
+	if g.endsRush(c.at - g.last) {
+		g.rush = g.all
+		g.rushEnd = g.last
 	}
 	g.all.add(c)
 	g.last = c.at

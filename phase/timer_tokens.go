@@ -192,6 +192,7 @@ func mergeFacts(sum, more *reply.Facts) {
 	sum.Output = count(more.Output, sum.Output)
 	sum.Reasoning = count(more.Reasoning, sum.Reasoning)
 	sum.Thinking = cmp.Or(more.Thinking, sum.Thinking)
+	sum.Closing = count(more.Closing, sum.Closing)
 	sum.DecodeTime = cmp.Or(max(more.DecodeTime, 0), sum.DecodeTime)
 	sum.DecodeTokens = count(more.DecodeTokens, sum.DecodeTokens)
 	sum.QueueTime = cmp.Or(max(more.QueueTime, 0), sum.QueueTime)

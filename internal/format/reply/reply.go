@@ -102,6 +102,9 @@ type Facts struct {
 	// Reasoning is the part of Output that the engine says was reasoning.
 	Reasoning int
 	Thinking  Thinking
+	// Closing is how many tokens of Output may be those that end a choice, which
+	// have no text. It is 0 unless every event looked like one token.
+	Closing int
 
 	// DecodeTime is how long the engine says it took to make DecodeTokens.
 	DecodeTime   time.Duration
