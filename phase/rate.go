@@ -128,7 +128,7 @@ func (s *stream) thinking(f *reply.Facts, r *profile.Request) reply.Thinking {
 	said := int64(f.Reasoning)
 	answer := r.OutputTokens - said
 	switch {
-	case s.reasoning > 0 && (f.Thinking == reply.ThinkingSummary || f.Thinking == reply.ThinkingWhole):
+	case f.Thinking == reply.ThinkingWhole, f.Thinking == reply.ThinkingSummary && s.reasoning > 0:
 		return f.Thinking
 	case said == 0 && f.Thinking == reply.ThinkingHidden:
 		return reply.ThinkingHidden

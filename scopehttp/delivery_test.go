@@ -80,6 +80,13 @@ func TestTokensAreTimedWhenTheyLeave(t *testing.T) {
 	}
 }
 
+func TestTimeoutHandlerIsNamedAsTheCause(t *testing.T) {
+	m := measureOnFakeClock(t, func() {
+		http.TimeoutHandler(scopehttp.Handler(stream(ticking(10))), time.Minute, "").ServeHTTP(httptest.NewRecorder(), postTo(chat))
+	})
+	testenv.Mentions(t, m.Notes, "http.TimeoutHandler held tokens back")
+}
+
 func TestTimeoutHandlerThatTimesOut(t *testing.T) {
 	m := measureOnFakeClock(t, func() {
 		http.TimeoutHandler(scopehttp.Handler(stream(ticking(10))), ms(155), "").ServeHTTP(httptest.NewRecorder(), postTo(chat))

@@ -22,6 +22,10 @@ const (
 		`ask for "stream_options": {"include_usage": true}`
 )
 
+// emptyReplyEvents is how many events an empty reply takes: the role, no text, the
+// reason to finish and the usage. Any more may hold tokens that we cannot read.
+const emptyReplyEvents = 4
+
 // An ending is what one side knows of how its exchange ended.
 type ending struct {
 	// cause is why the body stopped, or nil if it came to its end.
@@ -73,8 +77,12 @@ func (x *exchange) end(e ending) {
 	case x.timer != nil:
 		x.link.Timer.Discard()
 	}
-	if !isRequest && x.body.Suspect() && x.routeKey.method == http.MethodPost {
+	isOwnPost := x.route.Purpose == tokenstream.Unknown && x.routeKey.method == http.MethodPost
+	if !isRequest && isOwnPost && x.body.Suspect() {
 		x.note(noteSuspect)
+	}
+	if x.parent.exchange != nil && x.timer != nil {
+		x.parent.exchange.callEnded()
 	}
 }
 
@@ -153,7 +161,7 @@ func (x *exchange) leaveNotes(e ending, facts reply.Facts, outcome tokenstream.O
 	case hasChunks:
 	case x.body.Streamed() && facts.Output > facts.Reasoning:
 		x.note(noteNoChunks)
-	case facts.Output == 0 && (!x.body.Known() || !x.body.Streamed()):
+	case facts.Output == 0 && (!x.body.Known() || !x.body.Streamed() || x.body.Events > emptyReplyEvents):
 		x.note(noteUnreadable)
 	}
 }

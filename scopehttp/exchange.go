@@ -45,7 +45,9 @@ type exchange struct {
 	timer *scope.TokenTimer
 	link  *reply.Link
 	// shared means that the program has the timer too.
-	shared  bool
+	shared bool
+	// hasCall means that a call to an engine is under way on the timer's behalf.
+	hasCall bool
 	counter counter
 
 	status int
@@ -159,15 +161,24 @@ func (x *exchange) shareTimer() *scope.TokenTimer {
 func (x *exchange) timerForCall() *scope.TokenTimer {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	switch x.stage {
-	case following:
-		x.startTimer()
-		return x.timer
-	case passing:
-		return x.timer
-	default:
+	if x.stage == ended {
 		return nil
 	}
+	// A connection that has been taken over serves many requests, and is not one.
+	isTakenOver := x.stage == passing && x.status < http.StatusOK
+	if !isTakenOver {
+		x.startTimer()
+		x.hasCall = true
+	}
+	return x.timer
+}
+
+// callEnded is called when a call that was made for this request has ended.
+func (x *exchange) callEnded() {
+	x.mu.Lock()
+	x.hasCall = false
+	x.mu.Unlock()
+	x.dropUnusedTimer()
 }
 
 // respond takes the response's head, and reports whether its body is to be fed.
@@ -207,18 +218,26 @@ func isDetour(status int) bool {
 	return isRedirect || status == http.StatusSwitchingProtocols
 }
 
-// pass stops following a response that holds no tokens that we can read. The
-// calls that were made for it then count as requests in its place, and need not
-// wait for it to end.
+// pass stops following a response that holds no tokens that we can read.
 func (x *exchange) pass() {
 	x.mu.Lock()
-	var unwanted reply.Timer
 	if x.stage == following {
 		x.stage = passing
-		if x.timer != nil && x.link.Tentative && !x.shared {
-			unwanted = x.link.Timer
-			x.timer = nil
-		}
+	}
+	x.mu.Unlock()
+	x.dropUnusedTimer()
+}
+
+// dropUnusedTimer discards the tentative timer of a response that is not followed.
+// The calls that were made for it then count as requests in its place, and need
+// not wait for it to end. While a call is under way the timer stays, because the
+// program may yet count that call's tokens on it.
+func (x *exchange) dropUnusedTimer() {
+	x.mu.Lock()
+	var unwanted reply.Timer
+	if x.stage == passing && x.timer != nil && x.link.Tentative && !x.shared && !x.hasCall {
+		unwanted = x.link.Timer
+		x.timer = nil
 	}
 	x.mu.Unlock()
 

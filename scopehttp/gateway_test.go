@@ -186,3 +186,35 @@ func TestFailuresOnARouteOfOnesOwn(t *testing.T) {
 	equal(t, "requests", m.requests(), profile.Requests{OK: 1, Failed: 2})
 	equal(t, "429s", m.Throughput.Errors["429"], 1)
 }
+
+func TestAProgramThatCountsPlainTextCountsItOnce(t *testing.T) {
+	for name, headComesFirst := range map[string]bool{"the head, then the call": true, "the call, then the head": false} {
+		handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if headComesFirst {
+				w.WriteHeader(http.StatusOK)
+			}
+			body := open(twoTokens(), upstreamRequest(r.Context(), "a"))
+			defer body.Close()
+			for range 2 {
+				testenv.Must(body.Read(make([]byte, 4096)))
+				_, _ = io.WriteString(flushing{w}, " word")
+				scopehttp.Timer(r.Context()).Token()
+			}
+		})
+		m := measureOnFakeClock(t, func() { serve(handler, postTo("/mine")) })
+		equal(t, name+": requests", m.requests(), profile.Requests{OK: 1})
+		equal(t, name+": tokens", m.Throughput.OutputTokens, 2)
+	}
+}
+
+func TestTransportCanBeTheDefault(t *testing.T) {
+	original := http.DefaultTransport
+	defer func() { http.DefaultTransport = original }()
+	m := measureOnFakeClock(t, func() {
+		http.DefaultTransport = twoTokens()
+		http.DefaultTransport = scopehttp.Transport(nil)
+		// This wraps the default once more.
+		call(nil, postTo(chat))
+	})
+	equal(t, "requests", m.requests(), profile.Requests{OK: 1})
+}

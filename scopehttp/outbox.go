@@ -6,6 +6,8 @@ import "time"
 const (
 	noteHeld = "a handler wrote tokens long before it flushed them, so its client got them late; " +
 		"they are timed when they left. Call Flush after each event"
+	noteTimeoutHandler = "http.TimeoutHandler held tokens back until the handler returned, so its client got them late; " +
+		"they are timed when they left. Limit a stream with its context's deadline instead"
 	noteUnflushed = "a handler did not flush its tokens, so they left whenever a buffer filled, which cannot be seen; " +
 		"those requests have no TTFT or rate. Call Flush after each event"
 	noteBypassed = "a framework wrote or flushed responses past scopehttp.Handler, so their tokens could not be timed. " +
@@ -109,6 +111,8 @@ func (o *outbox) close(e *ending) {
 	case o.lostTrack:
 		e.untimed = true
 		e.note = noteUnflushed
+	case o.heldLong && o.path == heldToReturn:
+		e.note = noteTimeoutHandler
 	case o.heldLong:
 		e.note = noteHeld
 	}

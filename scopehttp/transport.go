@@ -18,19 +18,31 @@ import (
 // In a gateway, make the call with the context of the request being served.
 // Its tokens then count once, at [Handler].
 func Transport(base http.RoundTripper, opts ...Option) http.RoundTripper {
-	return &transport{base: base, wrapper: newWrapper(opts)}
+	return &transport{base: base, earlierDefault: http.DefaultTransport, wrapper: newWrapper(opts)}
 }
 
 type transport struct {
-	base    http.RoundTripper
-	wrapper *wrapper
+	base http.RoundTripper
+	// earlierDefault is what http.DefaultTransport was when this one was made.
+	earlierDefault http.RoundTripper
+	wrapper        *wrapper
 }
 
+// next returns the transport that makes the call.
 func (t *transport) next() http.RoundTripper {
-	if t.base == nil {
-		return http.DefaultTransport
+	next := t.base
+	if next == nil {
+		next = http.DefaultTransport
 	}
-	return t.base
+	if next == t {
+		// The program has made this transport the default, and it must not call itself.
+		next = t.earlierDefault
+	}
+	if inner, ok := next.(*transport); ok && inner.wrapper.target == t.wrapper.target {
+		// It would count each call a second time.
+		return inner.next()
+	}
+	return next
 }
 
 // CloseIdleConnections lets http.Client's method of that name reach base.

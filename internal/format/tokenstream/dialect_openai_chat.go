@@ -55,6 +55,7 @@ var openAIChat = dialect{
 		"choices.delta.executed_tools": toolResult,
 
 		// A reply that is not streamed has a message in place of a delta.
+		"choices.message":                   messageObject,
 		"choices.message.content":           answerText,
 		"choices.message.reasoning_content": reasoningText,
 		"choices.message.tool_calls":        toolObject,

@@ -57,6 +57,8 @@ type delta struct {
 	part     text
 	partKind textKind
 
+	// hasMessage means that it holds the choice's whole reply.
+	hasMessage bool
 	// opens means that it begins the reply or a block, and so may well have no text.
 	opens    bool
 	finishes bool
@@ -153,6 +155,8 @@ func (d *delta) set(f field, v *value, name []byte) {
 	switch f {
 	case choiceIndex:
 		d.index = wholeNumber(v.number)
+	case messageObject:
+		d.hasMessage = v.filled
 	case choiceTokens:
 		d.count = wholeNumber(v.number)
 	case answerText:
@@ -221,6 +225,13 @@ func (d *delta) endPart() {
 	}
 	d.part = text{}
 	d.partKind = answer
+}
+
+// dropText is for a delta whose text has been streamed before.
+func (d *delta) dropText() {
+	d.texts = [numKinds]text{}
+	d.inCall = false
+	d.calls = 0
 }
 
 // moveAnswerTo says that the text which was read as the answer is of another kind.

@@ -14,6 +14,7 @@ const (
 	// belongs to choice 0.
 
 	choiceObject  // the object that holds one choice's delta
+	messageObject // the object that holds all of that choice's reply
 	choiceIndex   // which choice that is
 	choiceTokens  // the count of that choice's output tokens
 	answerText    // text of the answer

@@ -23,6 +23,9 @@ func (r *Response) Facts() reply.Facts {
 		Unread: !r.streamed && u.output == 0 && r.seen.all().least > 0,
 	}
 	facts.Unrated = r.streamed && !r.supportsRate(u, facts.Thinking)
+	if text := r.seen.all(); r.streamed && text.likely <= text.least*(1+tolerance) {
+		facts.Closing = len(r.choices)
+	}
 
 	// An engine's decode time runs from its first token, so it covers all the others.
 	if took := r.figures.decodeTime(); took > 0 && u.output > 1 && len(r.choices) <= 1 {
@@ -92,6 +95,10 @@ func (r *Response) reasoningLeftOut(u usage) int {
 	if stated > output {
 		return u.reasoning
 	}
+	if streamed == 0 && r.figures.count(totalTokens) == u.prompt+u.output {
+		// The engine's counts agree, and so does the stream if its text holds the reasoning.
+		return 0
+	}
 	missing := stated
 	if stated == 0 {
 		missing = streamed
@@ -115,6 +122,8 @@ func (r *Response) thinking(u usage) reply.Thinking {
 	case shown.least == 0 && u.reasoning > 0 && r.running.trust == trusted && !u.reasoningAdded:
 		// It may have come as tokens with no text, which the timer has seen.
 		return reply.ThinkingUnknown
+	case shown.least == 0 && u.reasoning > 0 && r.answerHoldsReasoning(u):
+		return reply.ThinkingWhole
 	case shown.least == 0 && u.reasoning > 0:
 		return reply.ThinkingHidden
 	case shown.least == 0:
@@ -134,4 +143,15 @@ func (r *Response) thinking(u usage) reply.Thinking {
 	default:
 		return reply.ThinkingUnknown
 	}
+}
+
+// answerHoldsReasoning reports whether the text of the answer is far too long for
+// the answer's count. Some servers send the reasoning in it, between tags.
+func (r *Response) answerHoldsReasoning(u usage) bool {
+	// An estimate from the length of the text can be this many times too high.
+	const worstEstimate = 1.5
+	text := r.seen.visible()
+	answer := float64(u.output - u.reasoning)
+	isSurelyLonger := text.least > answer || text.likely > worstEstimate*answer
+	return !u.reasoningAdded && isSurelyLonger && text.likely-answer > float64(u.reasoning)/2
 }

@@ -164,6 +164,10 @@ func (r *Response) takeDeltas(e *event) {
 	for i := range e.deltas {
 		d := &e.deltas[i]
 		c := r.choiceAt(d.index)
+		if d.hasMessage && d.finishes && c.deltas > 0 && r.seen.all().least > 0 {
+			// Some servers repeat the whole reply when it ends.
+			d.dropText()
+		}
 		r.takeTokens(e, d, c)
 		c.deltas++
 		r.countsInChoices = r.countsInChoices || d.count > 0
