@@ -33,6 +33,7 @@ type samples struct {
 	columns  []column
 	position map[column]int
 	open     map[string]bool
+	screen   series.Screen
 	rows     int
 	// summarised says that some rows stand for whole intervals.
 	summarised bool
@@ -80,6 +81,7 @@ func (s *samples) close() {
 }
 
 func (s *samples) add(r profile.Record) {
+	s.screen.Follow(r)
 	tick := r.Tick
 	if tick == nil || s.err != nil {
 		return
@@ -93,10 +95,14 @@ func (s *samples) add(r profile.Record) {
 		row.Covers = tick.Took
 		s.summarised = true
 	}
-	for _, value := range tick.Values {
-		if position, ok := s.positionOf(column{tick.Source, value.Name}); ok {
+	for _, v := range tick.Values {
+		value, possible := s.screen.Check(tick, v)
+		if !possible {
+			continue
+		}
+		if position, ok := s.positionOf(column{tick.Source, v.Name}); ok {
 			row.Positions = append(row.Positions, position)
-			row.Values = append(row.Values, value.V)
+			row.Values = append(row.Values, value)
 		}
 	}
 	s.err = s.encoder.Encode(&row)

@@ -46,6 +46,7 @@ type Chart struct {
 	lines    []*line
 	bySeries map[seriesKey]*line // nil for a series that is not drawn
 	lanes    []*lane
+	screen   series.Screen
 }
 
 // A stage says how a Chart's time axis gets its beginning.
@@ -79,6 +80,7 @@ func (c *Chart) BeginAtFirstTick() { c.stage = fromFirstTick }
 
 // Add folds in a record, and keeps no reference to it.
 func (c *Chart) Add(r profile.Record) {
+	c.screen.Follow(r)
 	switch {
 	case r.Tick != nil:
 		c.addTick(r.Tick)
@@ -116,7 +118,7 @@ func (c *Chart) addTick(t *profile.Tick) {
 	}
 	c.addGroups(t.Groups, before, covered)
 	for _, v := range t.Values {
-		c.addValue(t.Source, v, covered)
+		c.addValue(t, v, covered)
 	}
 	// A tick does not mention children that have gone, so their line is brought to zero here.
 	if children := c.bySeries[seriesKey{"", series.ChildrenRSS}]; children != nil && t.Paced {
@@ -124,20 +126,26 @@ func (c *Chart) addTick(t *profile.Tick) {
 	}
 }
 
-func (c *Chart) addValue(source string, v profile.Value, covered int64) {
+func (c *Chart) addValue(t *profile.Tick, v profile.Value, covered int64) {
 	name := v.Name
-	if source == "" && name == series.RSSReached {
+	if t.Source == "" && name == series.RSSReached {
 		// The kernel's high-water mark shows spikes that fell between two ticks.
 		name = series.RSS
 	}
-	l := c.line(source, name)
+	l := c.line(t.Source, name)
 	drawable := math.Abs(v.V) < largestValue
+	if l == nil || !drawable {
+		return
+	}
+	value, possible := c.screen.Check(t, v)
 	switch {
-	case l == nil || !drawable:
 	case l.isRate():
-		c.addCount(l, v.V, covered)
-	default:
-		c.paint(&l.cells, c.now-covered, c.now, v.V)
+		if !possible {
+			l.counting = false // The counter has jumped, so its rate begins anew.
+		}
+		c.addCount(l, value, covered)
+	case possible:
+		c.paint(&l.cells, c.now-covered, c.now, value)
 	}
 }
 
