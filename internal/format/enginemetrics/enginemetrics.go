@@ -87,6 +87,8 @@ func Read(page io.Reader) (profile.Values, error) {
 // histograms, which would be costly to parse twice a second, and the parser
 // refuses a whole page for one fault in any of them.
 func wantedLines(page []byte) io.Reader {
+	const byteOrderMark = "\uFEFF"
+	page = bytes.TrimPrefix(page, []byte(byteOrderMark))
 	var wanted bytes.Buffer
 	for line := range bytes.Lines(page) {
 		line = bytes.TrimSpace(line)

@@ -45,6 +45,7 @@ vllm:num_requests_waiting_by_reason{engine="1",reason="capacity"} 3.0
 	{"an idle llama.cpp", "llamacpp:requests_processing 0\r\nllamacpp:requests_deferred 0\r\n", "[{requests_running 0} {requests_waiting 0}]"},
 	{"TensorRT-LLM", `trtllm_kv_cache_utilization{model_name="m"} 0.1`, "[{kv_cache_usage 0.1}]"},
 	{"TGI", "tgi_queue_size 4\ntgi_batch_current_size 8", "[{requests_running 8} {requests_waiting 4}]"},
+	{"a byte order mark", "\uFEFFtgi_queue_size{a=\"1\"} 4\ntgi_queue_size{a=\"2\"} 1", "[{requests_waiting 5}]"},
 	{"a fault in another metric", "other{ oops\ntgi_queue_size 4", "[{requests_waiting 4}]"},
 	{
 		"one series that is not a number",

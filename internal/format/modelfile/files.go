@@ -1,8 +1,11 @@
 package modelfile
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -152,15 +155,46 @@ func checkComplete(dir string, names []string) error {
 // more than the name says, and some run from 0 to one less. The index that lies
 // beside them settles it.
 func numbering(dir string, count int, hasZero bool) (first, last int) {
-	index := readSmall(filepath.Join(dir, "model.safetensors.index.json"))
-	lists := func(number int) bool { return bytes.Contains(index, fmt.Appendf(nil, "-%05d-of-%05d.", number, count)) }
+	listed := shardsInIndex(filepath.Join(dir, "model.safetensors.index.json"), count)
 	switch {
-	case lists(0) && !lists(count):
+	case listed[0] && !listed[count]:
 		return 0, count - 1
-	case lists(0) || hasZero:
+	case listed[0] || hasZero:
 		return 0, count
 	}
 	return 1, count
+}
+
+// shardsInIndex returns the numbers of the shards "of count" that an index names.
+// A large mixture of experts has an index of many MiB, so it is read a string at a time.
+func shardsInIndex(path string, count int) map[int]bool {
+	const maxIndex = 256 << 20
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+
+	listed := map[int]bool{}
+	index := bufio.NewReader(io.LimitReader(file, maxIndex))
+	var previous []byte
+	for {
+		text, err := index.ReadSlice('"')
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return listed
+		}
+		// Tensors in a row mostly lie in the same file, which is parsed once.
+		if !bytes.HasSuffix(text, []byte(`.safetensors"`)) || bytes.Equal(text, previous) {
+			continue
+		}
+		previous = append(previous[:0], text...)
+		if s := parseShard(strings.TrimSuffix(string(text), `"`)); s.count == count {
+			listed[s.number] = true
+		}
+	}
 }
 
 // readSmall returns the contents of a file of up to 1 MiB, and nil for any other.

@@ -56,6 +56,18 @@ func TestFiles(t *testing.T) {
 	}
 }
 
+func TestLargeIndexSettlesTheNumbering(t *testing.T) {
+	entries := strings.Repeat(`"model.layers.0.weight": "model-00001-of-00002.safetensors",`, 40000)
+	dir := testenv.Tree(t.TempDir(), map[string]string{
+		"model.safetensors.index.json":     `{"weight_map": {` + entries + `"a": "model-00000-of-00002.safetensors", "b": "model-00002-of-00002.safetensors"}}`,
+		"model-00001-of-00002.safetensors": "",
+		"model-00002-of-00002.safetensors": "",
+	})
+	if _, err := Files(dir); !strings.Contains(fmt.Sprint(err), "number 0 is missing") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestShardsAreAddedUp(t *testing.T) {
 	dir := testenv.Tree(t.TempDir(), map[string]string{
 		"m-00000-of-00001.safetensors": safetensors("model.embed_tokens.weight U8 900\nmodel.layers.0.w U8 70"),
