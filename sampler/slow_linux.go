@@ -174,6 +174,9 @@ func (r *slowReader) noteGaps() {
 	if t.Truncated {
 		s.note("the process tree is too large to follow whole; its figures are lower bounds")
 	}
+	if t.Unreaped {
+		s.note("a process ignored SIGCHLD, so the kernel kept no account of its children once they exited; their CPU time, faults and storage traffic are lower bounds")
+	}
 	if t.MayHaveLostDaemon {
 		s.note("a child process may have left a daemon behind, whose memory and CPU time are not counted; scope run counts such workers")
 	}

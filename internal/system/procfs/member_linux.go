@@ -27,6 +27,8 @@ type Member struct {
 	start    int64 // With the PID, this tells it from a later process.
 	exited   bool
 	stray    bool
+	// ignoresChildren is as in [Stat].
+	ignoresChildren bool
 	// own is what it has used itself, and reaped what the children that it has
 	// reaped used. The kernel does not tell their storage traffic apart, so all
 	// of that is in reaped.
@@ -77,7 +79,12 @@ func (t *Tree) visit(m *Member, w *walk) bool {
 		m.RSS = 0
 	}
 	m.Forked = stat.Forked
-	m.stray = t.byPID[int(stat.Parent)] == nil
+	m.ignoresChildren = stat.IgnoresChildren
+	parent := t.byPID[int(stat.Parent)]
+	m.stray = parent == nil
+	if parent != nil && parent.ignoresChildren {
+		t.Unreaped = true
+	}
 	m.exited = stat.Zombie && stat.Threads <= 1
 
 	ran := t.count(m, stat, w, isFirstSight)

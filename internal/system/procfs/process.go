@@ -18,7 +18,10 @@ type Stat struct {
 	// Zombie says that the main thread has exited, and the process is not yet reaped.
 	Zombie bool
 	// Forked says that it has not called exec since it was forked.
-	Forked          bool
+	Forked bool
+	// IgnoresChildren says that it ignores SIGCHLD. The kernel then discards a child
+	// that exits, and adds nothing to the reaped figures.
+	IgnoresChildren bool
 	Parent, Session int64
 	// Start is when it began, in hundredths of a second since boot.
 	Start                    int64
@@ -45,6 +48,7 @@ const (
 	statThreads      = 20
 	statStart        = 22
 	statRSS          = 24
+	statIgnored      = 33
 )
 
 // ParseStat reads /proc/PID/stat.
@@ -63,21 +67,24 @@ func ParseStat(b []byte) (Stat, bool) {
 		return Stat{}, false
 	}
 	const forkNoExec = 0x40
+	const sigchld = 1 << (17 - 1)
+	ignored, _ := Column(rest, statIgnored-statParent)
 	return Stat{
-		Zombie:      string(state) == "Z",
-		Forked:      f[statFlags]&forkNoExec != 0,
-		Parent:      f[statParent],
-		Session:     f[statSession],
-		Start:       f[statStart],
-		Threads:     f[statThreads],
-		CPU:         (f[statUser] + f[statSystem]) * tick,
-		System:      f[statSystem] * tick,
-		ReapedCPU:   (f[statReapedUser] + f[statReapedSystem]) * tick,
-		Minor:       f[statMinor],
-		Major:       f[statMajor],
-		ReapedMinor: f[statReapedMinor],
-		ReapedMajor: f[statReapedMajor],
-		RSS:         max(f[statRSS], 0) * pageSize,
+		Zombie:          string(state) == "Z",
+		Forked:          f[statFlags]&forkNoExec != 0,
+		IgnoresChildren: ignored&sigchld != 0,
+		Parent:          f[statParent],
+		Session:         f[statSession],
+		Start:           f[statStart],
+		Threads:         f[statThreads],
+		CPU:             (f[statUser] + f[statSystem]) * tick,
+		System:          f[statSystem] * tick,
+		ReapedCPU:       (f[statReapedUser] + f[statReapedSystem]) * tick,
+		Minor:           f[statMinor],
+		Major:           f[statMajor],
+		ReapedMinor:     f[statReapedMinor],
+		ReapedMajor:     f[statReapedMajor],
+		RSS:             max(f[statRSS], 0) * pageSize,
 	}, true
 }
 

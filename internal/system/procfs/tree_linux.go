@@ -74,6 +74,9 @@ type Totals struct {
 	Truncated bool
 	// IOForbidden says that some process's storage traffic may not be read.
 	IOForbidden bool
+	// Unreaped says that some child has a parent that will not reap it, so what it
+	// uses after the last walk that sees it is lost.
+	Unreaped bool
 	// MayHaveLostDaemon says that a new orphan, which is not counted, may be the root's descendant.
 	MayHaveLostDaemon bool
 }

@@ -104,6 +104,22 @@ func TestChildReapedBetweenTwoReads(t *testing.T) {
 	p.walk(32)
 }
 
+func TestChildThatWillNotBeReapedIsTold(t *testing.T) {
+	p := newFakeProc(t)
+	p.setRoot(process{children: "20"})
+	p.set(20, process{})
+	p.walk(0, 20)
+	if p.tree.Unreaped {
+		t.Error("an ordinary child is said to go unreaped")
+	}
+	// 65536 in field 33 is SIGCHLD.
+	p.write(root, "stat", "10 (a) S 1 1 10 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 100 0 10 0 0 0 0 0 0 0 0 65536 0")
+	p.walk(0, 20)
+	if !p.tree.Unreaped {
+		t.Error("the parent ignores SIGCHLD, and that is not told")
+	}
+}
+
 func TestChildOfAnyThreadIsFound(t *testing.T) {
 	p := newFakeProc(t)
 	p.setRoot(process{threads: 2})
