@@ -16,6 +16,10 @@ const markSlack = 1 << 20
 // of reading its edges shows in its CPU time.
 const minEdgeTime = 100e3
 
+// lateQuota is the time, in nanoseconds, after which a first reading of throttling
+// shows that the run began without a quota.
+const lateQuota = 1e9
+
 // figures turns a group's sums into its entry in run.json.
 func (f *Fold) figures(g *group, tokens int64) profile.Group {
 	v := view{f: f, g: g}
@@ -116,6 +120,7 @@ func (v view) deriveMemory(m *profile.Memory) {
 // deriveCPU adds up the CPU time of the whole tree.
 func (v view) deriveCPU(c *profile.CPU) {
 	c.ThrottledPeriodShare = share(over(v.rate(series.ThrottledPeriods), v.rate(series.Periods)))
+	c.ThrottledCores = scaled(c.ThrottledCores, v.shareUnderQuota())
 
 	used := seconds(v.tree(v.estimate(series.CPU), series.ReapedCPU, series.ChildrenCPU))
 	if used == nil {
@@ -134,6 +139,18 @@ func (v view) deriveCPU(c *profile.CPU) {
 	if v.hadChildren() {
 		c.ChildrenS = seconds(v.children(series.ReapedCPU, series.ChildrenCPU))
 	}
+}
+
+// shareUnderQuota is the part of the group's time in which it could be throttled.
+// Throttling is read only from when a quota is first set, and there was none before.
+func (v view) shareUnderQuota() float64 {
+	i, ok := v.f.seriesByName[seriesKey{v.source, series.Throttled}]
+	wall := float64(v.g.Wall)
+	covered := v.cell(series.Throttled).covered()
+	if !ok || v.f.Series[i].FirstAt < lateQuota || covered >= minCoverage*wall {
+		return 1
+	}
+	return covered / wall
 }
 
 // gauges sums up the program's own gauges. It returns nil if the group saw none.

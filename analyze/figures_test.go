@@ -141,6 +141,23 @@ func TestCounterThatJumpsLosesOnlyThatInterval(t *testing.T) {
 	testenv.Mentions(t, run.Notes, "readings of stolen_cpu that exceeded the machine's cores")
 }
 
+func TestQuotaThatIsSetLateThrottlesOnlyItsPartOfTheRun(t *testing.T) {
+	s := newScript().onTwoCores().at(8000).begin("held").read(hostValues{series.Throttled: 0})
+	run := s.at(10000).end("held").read(hostValues{series.Throttled: 2e9}).run()
+	testenv.Near(t, "under the quota", run.Groups["held"].CPU.ThrottledCores, 1, 1e-9)
+	testenv.Near(t, "in the whole run", run.Total.CPU.ThrottledCores, 0.2, 1e-9)
+}
+
+func TestCardsEnergyAndOurMemoryHaveLimits(t *testing.T) {
+	const card = series.GPUPrefix + "x"
+	s := newScript().onTwoCores()
+	testenv.Check(s.fold.Add(profile.Record{Device: &profile.Device{UUID: "x", MemoryTotalBytes: ptr(int64(1000))}}))
+	s.readFrom(card, hostValues{series.Memory: 10, series.GPUEnergy: 0})
+	run := s.at(3000).readFrom(card, hostValues{series.Memory: 10, series.ProcessMemory: 9000, series.GPUEnergy: 1e14}).run()
+	testenv.Absent(t, "our memory", run.Total.GPUs[0].ProcessMemoryPeakBytes)
+	testenv.Absent(t, "energy", run.Total.GPUs[0].EnergyJ)
+}
+
 func TestCounterThatIsOnlyLateIsKept(t *testing.T) {
 	// The first reading was dated 900 ms after it was taken.
 	s := newScript().onTwoCores().at(900).tick(profile.Tick{Took: 900e6}, hostValues{series.StolenCPU: 0})

@@ -63,6 +63,14 @@ func quota(s *Subject) *Match {
 	if !holds {
 		return nil
 	}
+	// A process that is throttled uses up its quota. If it ran on much less or much more,
+	// it shares the quota with others, or the run's quota is not the one that it had then.
+	if busy < limit/2 || busy > 1.5*limit {
+		m := match(lost, "throttled in %s of periods; it got %s cores, and wanted %s",
+			text.Percent(num(cpu.ThrottledPeriodShare)), text.Cores(busy), text.Cores(wanted))
+		m.Advice = "raise the container's CPU limit"
+		return m.cite(cpu.ThrottledPeriodShare, cpu.ThrottledCores, cpu.CoresMean)
+	}
 	m := match(lost, "throttled in %s of periods; the quota is %s cores, and it wanted %s",
 		text.Percent(num(cpu.ThrottledPeriodShare)), text.Cores(limit), text.Cores(wanted))
 	m.Advice = "raise the container's CPU limit"

@@ -35,6 +35,8 @@ type cgroupReader struct {
 	pressure []*pressureFile
 
 	settledAt, limitsAt time.Time
+	// launchedAt is when a launcher should have set the first limits.
+	launchedAt time.Time
 }
 
 // A pressureFile gives the time in which tasks were stalled for one resource.
@@ -58,6 +60,7 @@ func openCgroups(s *Sampler) (c *cgroupReader, notes []string) {
 	c.joined = string(c.reader.Bytes(c.membership))
 	if s.isNew {
 		c.settledAt = time.Now().Add(settlingTime)
+		c.launchedAt = c.settledAt
 	}
 	chains := cgroup.Locate(s.cfg.Root, s.pid)
 	if len(chains.Memory.Dirs) == 0 && len(chains.CPU.Dirs) == 0 {
@@ -141,6 +144,10 @@ func (c *cgroupReader) refresh() {
 	if moved {
 		c.joined = joined
 		c.settledAt = now.Add(settlingTime)
+	}
+	resized := limits.CPUCores != c.limits.CPUCores || limits.MemoryBytes != c.limits.MemoryBytes || limits.HighBytes != c.limits.HighBytes
+	if resized && now.After(c.launchedAt) {
+		c.s.note("the cgroup's limits on CPU time or memory changed during the run; the report gives the last ones, which earlier phases may not have had")
 	}
 	if moved || !reflect.DeepEqual(limits, c.limits) {
 		if err := c.enter(chains, limits); err != nil {

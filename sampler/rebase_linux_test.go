@@ -127,6 +127,18 @@ func TestMoveToAnotherCgroupBringsNoneOfItsPast(t *testing.T) {
 	testenv.Near(t, "the quota", run.Host.CPUQuotaCores, 0.5, 0)
 }
 
+func TestQuotaThatIsLeftStopsThrottling(t *testing.T) {
+	root := testenv.Tree(t.TempDir(), files{
+		own("cgroup"):         "0::/a\n",
+		"proc/self/mountinfo": "1 1 0:1 / /cg rw - cgroup2 none rw\n",
+		"cg/a/cpu.max":        "50000 100000\n",
+		"cg/b/cpu.max":        "max 100000\n",
+	})
+	run := sampleStates(t, root, cgroupAt("a", 0), cgroupAt("a", 8), files{own("cgroup"): "0::/b\n"}, files{})
+	testenv.Near(t, "throttled cores", run.Total.CPU.ThrottledCores, 0.8/4, 1e-9)
+	testenv.Mentions(t, run.Notes, "changed during the run")
+}
+
 func netdev(received map[string]int) files {
 	text := "Inter-|\n"
 	for name, n := range received {

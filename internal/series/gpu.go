@@ -18,7 +18,7 @@ var (
 		Figures: []Figure{{Peak, "system_memory_peak_bytes", Same}},
 	})
 	ProcessMemory = add(Reading{
-		Name: "process_memory", Of: GPU, Kind: Gauge, Unit: Bytes,
+		Name: "process_memory", Of: GPU, Kind: Gauge, Unit: Bytes, Limit: CardMemory,
 		Doc: "The process tree's memory on the card.",
 		Figures: []Figure{
 			{Peak, "process_memory_peak_bytes", Highest},
@@ -74,7 +74,7 @@ var (
 		Line: Line{Panel: Panel{Title: "GPU power, averaged by the card", Unit: "W", Order: 130}},
 	})
 	GPUEnergy = add(Reading{
-		Name: "energy", Of: GPU, Kind: Counter, Unit: Joules,
+		Name: "energy", Of: GPU, Kind: Counter, Unit: Joules, Limit: atMost(10e3/1e9, "10 kW"),
 		Doc:     "Energy that the card has used.",
 		Figures: []Figure{{Derived, "energy_j", Same}},
 	})

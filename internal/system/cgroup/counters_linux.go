@@ -167,7 +167,9 @@ func (c *Counters) appendThrottling(dst profile.Values) profile.Values {
 			worst = rise
 		}
 	}
-	if len(latest) == 0 {
+	// Once a quota is lifted the totals stand still, since nothing is throttled any more.
+	lifted := len(c.quotas) == 0 && c.lastThrottling != nil
+	if len(latest) == 0 && !lifted {
 		return dst
 	}
 	c.lastThrottling = latest
