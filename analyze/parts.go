@@ -206,7 +206,7 @@ func (f *Fold) mergeGroups(later *Fold, positions []int) {
 	f.Groups[0].merge(later.Groups[0], positions)
 	f.Groups[0].Count = 1
 	for _, g := range f.Groups[1:] {
-		g.Open = 0 // unless later has it open
+		g.Open = 0 // The next loop sets this again for the groups that are still open.
 	}
 	for _, theirs := range later.Groups[1:] {
 		if ours := f.group(theirs.Name); ours != nil {

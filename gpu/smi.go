@@ -136,7 +136,7 @@ func (p *smi) follow(out io.Reader) {
 	for lines.Scan() {
 		p.take(lines.Text())
 	}
-	// It may only have closed its output, or written an endless line.
+	// nvidia-smi may still be running, if it has only closed its output or written too long a line.
 	kill(p.cmd.Process)
 	p.end(p.cmd.Wait())
 }

@@ -121,7 +121,8 @@ func (m *machineReader) appendMemory(dst profile.Values) (_ profile.Values, tota
 		dst.Add(series.SwapUsed, swap-free)
 	}
 	if swap == 0 {
-		return dst, total // vmstat is the dearest file here.
+		// With no swap there is nothing to learn from vmstat, which is slow to read.
+		return dst, total
 	}
 	vmstat := m.reader.Bytes(m.vmstat)
 	pagesIn, hasIn := procfs.Keyed(vmstat, "pswpin")

@@ -35,7 +35,8 @@ func secrecyOf(key string) secrecy {
 	case surelySecretName().MatchString(key):
 		return hideStringsAndNumbers
 	case Secret(key), Prompt(key):
-		return hideStrings // "ms_per_token" and "n_prompt" are figures
+		// Numbers stay, since keys such as "ms_per_token" and "n_prompt" hold figures.
+		return hideStrings
 	}
 	return hideByPattern
 }

@@ -47,7 +47,7 @@ func Gauge(name string, read func() float64) {
 	runningMu.Unlock()
 	for _, s := range slices.Backward(all) {
 		s.Sampler.Gauge(name, read)
-		read = nil // which removes it from the older profiles
+		read = nil // The older profiles get nil, which removes their gauge of this name.
 	}
 }
 

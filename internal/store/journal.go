@@ -123,7 +123,7 @@ func (j *Journal) Append(c Chunk) {
 		full := j.queued > maxQueued
 		switch {
 		case c.Whole && full:
-			// It stands for all that waits.
+			// This chunk holds the totals so far, so those that are waiting can be dropped.
 			c.Restart = c.Restart || slices.ContainsFunc(j.chunks, func(waiting Chunk) bool { return waiting.Restart })
 			j.dropChunks(len(j.chunks))
 		case c.Whole:

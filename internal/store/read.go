@@ -62,7 +62,7 @@ func Find(path string) (runs []string, err error) {
 	if err == nil && runs == nil {
 		err = fmt.Errorf("%s has no %s, and no folder with one (of a sweep, name a case's folder)", path, RunFile)
 	}
-	// So that rank-2 comes before rank-10.
+	// Shorter names go first, so that rank-2 comes before rank-10.
 	slices.SortStableFunc(runs, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
 	return runs, err
 }

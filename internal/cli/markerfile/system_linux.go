@@ -48,7 +48,7 @@ func watchWrites(path string, note func(string), changed func()) (stop func(), e
 		}
 	})
 	return func() {
-		_ = events.SetReadDeadline(time.Now()) // which ends the Read
+		_ = events.SetReadDeadline(time.Now()) // This makes the Read above return.
 		<-done
 		go events.Close() // The kernel takes many milliseconds over this.
 	}, nil

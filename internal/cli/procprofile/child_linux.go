@@ -118,7 +118,7 @@ func (c *child) signal(s unix.Signal) {
 
 func (c *child) terminate() {
 	c.signal(unix.SIGTERM)
-	c.signal(unix.SIGCONT) // or a stopped child would not hear it
+	c.signal(unix.SIGCONT) // A stopped child acts on SIGTERM only once it runs again.
 }
 
 func (c *child) kill() { c.signal(unix.SIGKILL) }

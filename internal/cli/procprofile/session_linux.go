@@ -22,7 +22,8 @@ func handOverSession(attr *syscall.SysProcAttr) bool {
 	// Giving the terminal up sends SIGHUP to its foreground group, which is scope.
 	if !signal.Ignored(unix.SIGHUP) {
 		signal.Ignore(unix.SIGHUP)
-		defer signal.Notify(make(chan os.Signal, 1), unix.SIGHUP) // The command must not inherit that.
+		// An ignored signal would stay ignored in the command. Notify undoes Ignore.
+		defer signal.Notify(make(chan os.Signal, 1), unix.SIGHUP)
 	}
 	if unix.IoctlSetInt(stdin, unix.TIOCNOTTY, 0) != nil {
 		return false

@@ -127,7 +127,8 @@ func (s *Sweep) loadResults() {
 
 // setAside moves a run to previous/, so that scope compare does not take it for a repeat.
 func setAside(dir string) {
-	claimed, err := store.Claim(dir) // which is what moves it
+	// Claiming a folder moves the run that is in it to previous/.
+	claimed, err := store.Claim(dir)
 	if err != nil {
 		return // the next run there says why
 	}

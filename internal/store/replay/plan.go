@@ -59,7 +59,8 @@ func (p planner) cover(span store.Span, tier int) (pieces []piece) {
 	}
 	reached := span.From
 	for i, summary := range p.files.Summaries(tier, span) {
-		overlaps := i > 0 && summary.From < reached // which only a foreign file does
+		// scope never writes summaries that overlap, but a file from another run may be here.
+		overlaps := i > 0 && summary.From < reached
 		if overlaps || slices.Contains(p.damaged, summary) {
 			continue
 		}

@@ -102,14 +102,14 @@ func (f *Frame) Leave() {
 		return
 	}
 	f.left = true
-	f.outer = f.outer.innermostOpen() // so that ended frames form no chain
+	f.outer = f.outer.innermostOpen() // A chain of ended frames would grow without bound.
 	if known[f.set.labels] != nil {
 		free[f.set.recipe] = append(free[f.set.recipe], f.set)
 	}
 
 	current := known[goroutineLabels()]
 	if goroutineLabels() == f.set.labels {
-		current = f.set // even if it has been forgotten
+		current = f.set // The set may have been dropped from known.
 	}
 	if current == nil {
 		return // The program has set labels of its own since.
