@@ -99,7 +99,10 @@ func checkScriptedLoad(t *testing.T, run *profile.Run) {
 		testenv.Near(t, "the clock", g.SMClockMeanMHz, 1400, 1e-6)
 		testenv.Near(t, "temperature", g.TemperaturePeakC, 60, 0)
 	}
-	testenv.Absent(t, "utilization in 150 ms", run.Groups["blink"].GPUs[0].UtilizationMean)
+	// A phase this short may fall between two of nvidia-smi's rows, and then lists no card.
+	for _, g := range run.Groups["blink"].GPUs {
+		testenv.Absent(t, "utilization in 150 ms", g.UtilizationMean)
+	}
 	testenv.Near(t, "processes, without nvidia-smi", run.Total.CPU.ProcessesPeak, 1, 0)
 }
 

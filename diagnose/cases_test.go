@@ -92,7 +92,7 @@ var cases = []struct {
 	{Finding, "cold_load", model + `model.cached_share=0.1 G.disk.read_bytes=900000000`, `model.cached_share=`, []string{`model.cached_share=0.6`, `G.disk.read_bytes=1000`}},
 	{Finding, "warm_load", model + `model.cached_share=0.95`, `model.cached_share=`, []string{`model.cached_share=0.85`}},
 	{Finding, "heavy_pcie_traffic", oneCard + `D.gpus.0.pcie_received_bytes=5000000000 D.gpus.0.pcie_sent_bytes=0`, `D.tokens=`, []string{`D.gpus.0.pcie_received_bytes=1500000000`}},
-	{Finding, "pcie_link_degraded", oneCard + `T.gpus.0.pcie_lanes_busy=8`, `T.gpus.0.pcie_lanes_busy=`, []string{`T.gpus.0.pcie_lanes_busy=16`}},
+	{Finding, "pcie_link_degraded", oneCard + `T.gpus.0.pcie_lanes_busy=8`, `T.gpus.0.pcie_lanes_busy=`, []string{`T.gpus.0.pcie_lanes_busy=16`, `T.gpus.0.pcie_lanes_busy=0`}},
 	{Finding, "recent_slowdown", timers + `recent={"window_s":300,"throughput":{"ttft_ms":{"count":50,"p50":160}}}`, `recent=`,
 		[]string{`recent.throughput.ttft_ms.p50=140`, `recent.throughput.ttft_ms.count=5`}},
 	{Finding, "slow_first_request", timers + `R.first_ttft_ms=400 R.first_prompt_tokens=100`, `R.first_ttft_ms=`, []string{`R.first_ttft_ms=280`, `R.first_prompt_tokens=400`}},

@@ -174,5 +174,5 @@ func checkPCIeLink(_ *Subject, c card) *Match {
 	isInSlot := !c.device.Integrated && c.device.MemoryTotalBytes != nil
 	return warning("%s ran on %.0f of its %.0f PCIe lanes", c, used, supported).
 		cite(c.PCIeLanesBusy, c.device.PCIeLanes).
-		when(isInSlot && used < supported)
+		when(isInSlot && used >= 1 && used < supported) // No card works on 0 lanes, so that is a placeholder.
 }
