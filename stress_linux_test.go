@@ -132,12 +132,10 @@ func TestCyclesLeakNothing(t *testing.T) {
 func TestTenMillionTokensAndHalfAMillionNames(t *testing.T) {
 	testenv.NoRace(t)
 	const workers, names, tokensEach = 8, 500_000, 20
-	// This is a flood with every group in use. The whole run and the current minute each
-	// have a fold of 512 groups, and the records that a flood keeps take some 3 MiB more.
-	const heapLimit = 24 * mib
+	const heapLimit = 16 * mib
 	before := testenv.LiveHeap()
 	var peak int64
-	run := measure(t, func(*scope.Profile) {
+	run := measure(t, func(p *scope.Profile) {
 		const round = names / 25
 		for from := 0; from < names; from += round {
 			var all sync.WaitGroup
@@ -152,7 +150,10 @@ func TestTenMillionTokensAndHalfAMillionNames(t *testing.T) {
 					}
 				})
 			}
-			all.Wait() // garbage made during a collection would count as live
+			// Garbage made during a collection would count as live. So the workers must
+			// have ended, and Report waits for scope to take in what they did.
+			all.Wait()
+			p.Report()
 			peak = max(peak, testenv.LiveHeap()-before)
 		}
 	})

@@ -207,7 +207,8 @@ func (f *Fold) tick(t *profile.Tick) {
 func (f *Fold) group(name string) *group {
 	g := f.groupByName[name]
 	if g == nil && len(f.Groups) < maxGroups && name != profile.TotalName {
-		g = &group{Name: name}
+		// Room for the series so far spares hundreds of groups from growing step by step.
+		g = &group{Name: name, Cells: make([]cell, 0, min(len(f.Series), usualSeries))}
 		f.Groups = append(f.Groups, g)
 		f.groupByName[name] = g
 	}

@@ -97,6 +97,9 @@ func (g *group) idle() bool {
 	return g.Count == 0 && g.Wall == 0 && g.Open == 0 && g.Tokens == 0 && g.Durations.IsZero()
 }
 
+// usualSeries is about how many series a process without cards has.
+const usualSeries = 64
+
 // cell returns the group's share of the series at position i.
 func (g *group) cell(i int) *cell {
 	if i >= cap(g.Cells) {
