@@ -128,8 +128,8 @@ func (v view) deriveCPU(c *profile.CPU) {
 	}
 	cores := over(used, ptr(v.cell(series.CPU).covered()/1e9))
 	// The kernel books other threads' time late, and it can land in a brief phase.
-	everyCore, _ := v.f.physicalLimit(v.source, series.CPU)
-	if everyCore > 0 && cores != nil && *cores > clockSkew*everyCore {
+	everyCore := v.f.physicalLimit(v.source, series.CPU)
+	if everyCore > 0 && cores != nil && *cores > series.ClockSkew*everyCore {
 		c.SystemS = nil
 		return
 	}

@@ -11,9 +11,6 @@ import (
 // This file is the last defence against a wrong number. The table of readings
 // gives each its physical limit, and a reading past that is dropped with a note.
 
-// clockSkew allows for a counter that runs on another clock than scope's.
-const clockSkew = series.ClockSkew
-
 // limitOf returns the zero Limit for a series that has none.
 func limitOf(source, name string) series.Limit {
 	if source == series.GaugeSource {
@@ -27,13 +24,13 @@ func limitOf(source, name string) series.Limit {
 }
 
 // physicalLimit returns the most that a gauge can read, or that a counter can
-// rise in a nanosecond, with words for it. It returns 0 if there is no known limit.
-func (f *Fold) physicalLimit(source, name string) (most float64, what string) {
+// rise in a nanosecond. It returns 0 if there is no known limit.
+func (f *Fold) physicalLimit(source, name string) float64 {
 	limit := limitOf(source, name)
 	if limit.Most == nil {
-		return 0, ""
+		return 0
 	}
-	return limit.Most(&f.Host, f.cardOfSource(source)), limit.What
+	return limit.Most(&f.Host, f.cardOfSource(source))
 }
 
 // cardOfSource returns nil if the source is not a known card.

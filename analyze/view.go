@@ -122,7 +122,7 @@ func (v view) rate(name string) *float64 {
 	}
 	rate := rise / c.covered()
 	// A counter moves in steps, which can carry a short group a little past what is possible.
-	if most, _ := v.f.physicalLimit(v.source, name); most > 0 {
+	if most := v.f.physicalLimit(v.source, name); most > 0 {
 		rate = min(rate, most)
 	}
 	return &rate
