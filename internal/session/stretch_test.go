@@ -244,7 +244,8 @@ func checkReplayEqualsRunFile(t *testing.T, s *Session) *profile.Run {
 
 func TestAStretchWhoseDetailIsGoneSaysWhatItCovers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, _ := startSlowly(t.TempDir(), 1<<20)
+		// A file of the recording holds over a minute, so no summary is written early.
+		s, _ := startSlowly(t.TempDir(), 2<<20)
 		all := serveAtRandom(s, 1, 6*time.Minute)
 		testenv.Check(s.Stop())
 		h := testenv.Must(replay.Open(s.Dir()))

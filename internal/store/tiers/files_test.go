@@ -120,6 +120,26 @@ func TestFilesAsPeopleLeaveThem(t *testing.T) {
 	})
 }
 
+// At 50 readings a second, 1 MiB holds far less than a minute of detail.
+func TestASmallLimitLeavesNoHoleInTheLastMinute(t *testing.T) {
+	for _, length := range []time.Duration{30 * time.Second, 55 * time.Second, 76 * time.Second, 95 * time.Second} {
+		dir := t.TempDir()
+		s := startServer(store.OnDisk(dir), 1<<20, shortRate, 50)
+		s.serve(length, time.Second)
+		unfinished := testenv.Must(replay.LoadRange(dir, between(0, length)))
+		if missing := length.Seconds() - unfinished.DurationS; missing > 20 {
+			t.Errorf("while a run of %v goes on, %v s are missing", length, missing)
+		}
+
+		testenv.Check(s.stop())
+		run := testenv.Must(replay.LoadRange(dir, between(0, length)))
+		checkCount(t, length.String(), run, length.Seconds())
+		if run.Status != profile.StatusOK {
+			t.Errorf("after %v the status is %q", length, run.Status)
+		}
+	}
+}
+
 // This is how a program written against the first release reads a run.
 func TestEveryFileIsAPlainRecording(t *testing.T) {
 	dir := t.TempDir()

@@ -18,6 +18,9 @@ const (
 	summariesInLimit = 2048
 	minSummarySize   = 32 << 10
 	minValues        = 4
+	// shortestEarly is the least that a minute lasts if it ends early for want of detail.
+	// Any less, and a flood's summaries would fill a small limit before they are merged.
+	shortestEarly = int64(20 * time.Second)
 )
 
 // A ladder makes the summaries of every tier.
@@ -57,9 +60,11 @@ func (l *ladder) followClock(step profile.ClockStep) {
 }
 
 // check notes whether the minute is over. A step of the clock ends it early, so that
-// a reader finds every step in the latest summary.
-func (l *ladder) check(now int64) {
-	l.due = now > l.from && (l.stepped || l.crosses(0, l.from, now))
+// a reader finds every step in the latest summary. So does the loss of its detail,
+// which is kept only from keptFrom on.
+func (l *ladder) check(now, keptFrom int64) {
+	exposed := l.from < keptFrom && now-l.from >= shortestEarly
+	l.due = now > l.from && (l.stepped || exposed || l.crosses(0, l.from, now))
 }
 
 // crosses reports whether an interval of the tier ends after from, and by to.

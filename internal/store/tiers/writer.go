@@ -51,6 +51,8 @@ type Writer struct {
 	unflushed int    // records since the last flush
 
 	fileSize       int64 // of the recording's current file
+	fileFrom       int64 // the time at which that file begins
+	keptFrom       int64 // the time before which the detail has been dropped
 	checkpointSize int64
 	nextRetry      int64
 }
@@ -102,12 +104,16 @@ func (w *Writer) Add(rec profile.Record) {
 // because until now more records of its last moment could still have come.
 func (w *Writer) advance(now int64) {
 	if w.ladder.due {
-		w.sealDetail()
-		if err := w.ladder.cut(w.now); err != nil {
-			w.write(profile.Record{Note: "a summary of the history was dropped: " + err.Error()})
-		}
+		w.cutMinute()
 	}
 	w.now = now
+}
+
+func (w *Writer) cutMinute() {
+	w.sealDetail()
+	if err := w.ladder.cut(w.now); err != nil {
+		w.write(profile.Record{Note: "a summary of the history was dropped: " + err.Error()})
+	}
 }
 
 // addBatch gives the records of requests a block of their own, so that they can be
@@ -188,10 +194,24 @@ func (w *Writer) budget() store.Budget {
 func (w *Writer) Flush(last bool) {
 	w.sealDetail()
 	w.unflushed = 0
-	w.ladder.check(w.now)
 	chunk := w.takeChunk(last)
 	size := w.fileSize + int64(len(chunk.Data))
 	full := size > chunk.Budget.DetailFile()
+	// A chunk that alone would break the limit is left to the checkpoint and the summaries.
+	tooLarge := size > chunk.Budget.Limit*47/100
+	if full {
+		w.keptFrom = w.fileFrom
+	}
+	if full && tooLarge {
+		w.keptFrom = w.now
+	}
+
+	// Under a small limit, the detail can go before its minute is over. The minute
+	// then ends early, or no file would hold that time if the run ended now.
+	w.ladder.check(w.now, w.keptFrom)
+	if last && w.ladder.from < w.keptFrom {
+		w.cutMinute()
+	}
 
 	lostSince, lost := w.journal.Lost()
 	switch {
@@ -202,8 +222,7 @@ func (w *Writer) Flush(last bool) {
 		w.noteLoss(lostSince, lost)
 		w.checkpoint(full, last)
 	case full:
-		// A chunk that alone would break the limit is left to the checkpoint and the summaries.
-		if size <= chunk.Budget.Limit*47/100 {
+		if !tooLarge {
 			w.journal.Append(chunk)
 		}
 		if _, onDisk := w.journal.Limit(w.limit); onDisk {
@@ -243,6 +262,7 @@ func (w *Writer) checkpoint(restart, last bool) {
 	chunk.Restart = restart
 	if restart {
 		w.fileSize = 0
+		w.fileFrom = w.now
 	}
 	w.fileSize += int64(len(chunk.Data))
 	w.journal.Append(chunk)
