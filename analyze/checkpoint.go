@@ -29,7 +29,7 @@ func (f *Fold) restore(data []byte) error {
 	if !s.valid() {
 		return errors.New("reading a checkpoint: its groups or series are malformed")
 	}
-	if s.Header.Format == "" { // a summary leaves the header to its file
+	if s.Header.Format == "" { // A summary leaves the header to its file.
 		s.Header = f.Header
 	}
 	s.Processes = boundedProcesses(s.Processes)

@@ -11,7 +11,7 @@ func (t *troughs) growth(from, now int64) *profile.Growth {
 	}
 	stoppedLongAgo := t.Buckets[len(t.Buckets)-1].At < from+(now-from)/4*3
 	if stoppedLongAgo && !t.ByRequest && !t.WithTokens {
-		return nil // those phases were the program's set-up
+		return nil // Those phases were the program's set-up.
 	}
 
 	lows := t.lowsByPart()

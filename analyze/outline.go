@@ -30,7 +30,7 @@ func (f *Fold) Outline() []profile.Record {
 	bySource := map[string]*profile.Tick{"": process}
 	for i, s := range f.Series {
 		if s.At <= from {
-			continue // it was not read in this stretch
+			continue // It was not read in this stretch.
 		}
 		t := bySource[s.Source]
 		if t == nil {

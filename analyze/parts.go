@@ -64,7 +64,7 @@ func (f *Fold) noteWholeOnly(r profile.Record) {
 	if r.Window != nil {
 		f.note("the measured window is known only for the whole run, not for a stretch")
 	}
-	if len(r.Processes) > 1 { // a single process has the total's figures
+	if len(r.Processes) > 1 { // A single process has the total's figures.
 		f.note("the figures of each process are known only for the whole run, not for a stretch")
 	}
 	if r.Hotspots != nil {

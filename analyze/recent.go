@@ -80,7 +80,7 @@ func (f *Fold) recent() *profile.Recent {
 	}
 	if requests != nil {
 		r.Throughput = ptr(requests.Throughput())
-		r.Throughput.Requests.Open = f.openRequests() // the slots hold only its changes
+		r.Throughput.Requests.Open = f.openRequests() // The slots hold only its changes.
 	}
 	return r
 }

@@ -53,9 +53,9 @@ func (b *busy) add(now int64, values profile.Values) {
 	next := profile.Stretch{From: b.At, To: now, Covered: int64(wall) - b.Wall}
 	switch {
 	case open && !b.Open:
-		next.From = now - next.Covered // the busy part is at the end
+		next.From = now - next.Covered // The busy part is at the end.
 	case !open && b.Open:
-		next.To = b.At + next.Covered // the busy part is at the start
+		next.To = b.At + next.Covered // The busy part is at the start.
 	}
 	if next.Covered > 0 {
 		set := interval.Set(b.Stretches)

@@ -21,7 +21,7 @@ type point struct {
 func (l timeline) add(t int64, v float64) timeline {
 	n := len(l)
 	if n >= 2 && l[n-1].V == v && l[n-2].V == v {
-		l[n-1].T = t // a flat line needs only its ends
+		l[n-1].T = t // A flat line needs only its ends.
 		return l
 	}
 	if n >= maxPoints {

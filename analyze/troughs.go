@@ -151,7 +151,7 @@ func (f *Fold) gpuMemory() float64 {
 	for _, d := range f.Devices {
 		isParent := func(p profile.Device) bool { return p.UUID == d.Parent }
 		if d.Parent != "" && slices.ContainsFunc(f.Devices, isParent) {
-			continue // its card counts it
+			continue // Its card counts it.
 		}
 		v := view{f: f, source: series.GPUPrefix + d.UUID}
 		_, others := v.stream(series.OtherProcesses)

@@ -42,7 +42,7 @@ func (c call) measure(goroutines int) cost {
 
 // runFor runs each loop on a goroutine for that long, and returns how many calls they made.
 func runFor(loops []loop, d time.Duration) int {
-	const batch = 512 // between two looks at the clock
+	const batch = 512 // So many are done between two looks at the clock.
 	deadline := time.Now().Add(d)
 	made := make([]int, len(loops))
 	var all sync.WaitGroup

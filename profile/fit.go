@@ -39,7 +39,7 @@ func (f *Fit) Merge(o Fit) {
 func (f *Fit) line(withIntercept bool) *Line {
 	const (
 		minPoints = 5
-		minSpread = 4 // the standard deviation of the tokens
+		minSpread = 4 // This is the standard deviation of the tokens.
 	)
 	if f.Points < minPoints || f.Weight <= 0 || f.XX < f.Weight*minSpread*minSpread {
 		return nil

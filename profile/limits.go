@@ -45,7 +45,7 @@ func decode(line []byte) (Record, error) {
 // checkSizes checks a record that was read from a line of that length.
 func (r *Record) checkSizes(line int) error {
 	if line <= maxName {
-		return nil // nothing in it can be too long
+		return nil // Nothing in it can be too long.
 	}
 	switch {
 	case len(r.Note) > maxNote,

@@ -138,7 +138,7 @@ func (p *tickParser) number() float64 {
 	raw := p.rest[:max(bytes.IndexAny(p.rest, ",}"), 0)]
 	p.rest = p.rest[len(raw):]
 	v, err := strconv.ParseFloat(string(raw), 64)
-	if err != nil || !json.Valid(raw) { // strconv also takes forms such as NaN
+	if err != nil || !json.Valid(raw) { // strconv also takes forms such as NaN.
 		p.failed = true
 	}
 	return v

@@ -68,7 +68,7 @@ func isPlain(s string) bool {
 
 func appendString(b []byte, s string) []byte {
 	if !isPlain(s) {
-		quoted, _ := json.Marshal(s) // a string always marshals
+		quoted, _ := json.Marshal(s) // A string always marshals.
 		return append(b, quoted...)
 	}
 	b = append(b, '"')
@@ -95,7 +95,7 @@ func (vs *Values) UnmarshalJSON(data []byte) error {
 		if err != nil {
 			return err
 		}
-		name, _ := key.(string) // an object's keys always are
+		name, _ := key.(string) // An object's keys are always strings.
 		value, err := tokens.Token()
 		v, isNumber := value.(float64)
 		if err != nil || !isNumber {
@@ -103,6 +103,6 @@ func (vs *Values) UnmarshalJSON(data []byte) error {
 		}
 		*vs = append(*vs, Value{name, v})
 	}
-	_, err := tokens.Token() // the closing brace
+	_, err := tokens.Token() // This reads the closing brace.
 	return err
 }

@@ -52,7 +52,7 @@ func (w *Writer) Flush() error {
 		w.lines = nil
 	}
 	if w.gz == nil {
-		w.gz, _ = gzip.NewWriterLevel(w.w, gzip.BestSpeed) // the level is valid
+		w.gz, _ = gzip.NewWriterLevel(w.w, gzip.BestSpeed) // The level is valid.
 	}
 	w.gz.Reset(w.w)
 	if _, err := w.gz.Write(lines); err != nil {

@@ -135,7 +135,7 @@ func (p *pacer) byTicker(calm time.Duration) bool {
 // A saturated runtime can leave a descriptor's reader waiting for seconds. So the
 // reader is another goroutine, which this one watches with a slow Go timer.
 func (p *pacer) byKernel() (began bool) {
-	var mu sync.Mutex // guards p and givenUp
+	var mu sync.Mutex // It guards p and givenUp.
 	var givenUp bool
 	every := p.every
 	tick := func() (goOn bool) {

@@ -50,7 +50,7 @@ func requestedModel(r *http.Request) string {
 	}
 	defer body.Close()
 	var finder tokenstream.ModelFinder
-	_, _ = io.CopyN(&finder, body, maxSearched) // most bodies are shorter
+	_, _ = io.CopyN(&finder, body, maxSearched) // Most bodies are shorter.
 	return finder.Model()
 }
 
@@ -71,7 +71,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 	defer b.mu.Unlock()
 	if n > 0 && b.searched < maxSearched {
 		b.searched += n
-		_, _ = b.finder.Write(p[:n]) // it never fails
+		_, _ = b.finder.Write(p[:n]) // It never fails.
 	}
 	return n, err
 }

@@ -71,7 +71,7 @@ func errorType(r *profile.Request) string {
 	switch {
 	case r.Outcome != profile.OutcomeFailed && r.Outcome != profile.OutcomeCancelled:
 		return ""
-	case r.ErrorKind == "" || r.ErrorKind == "error": // nothing more is known
+	case r.ErrorKind == "" || r.ErrorKind == "error": // Nothing more is known.
 		return r.Outcome
 	}
 	return r.ErrorKind

@@ -55,7 +55,7 @@ func (m *reportMetrics) collect(out *scrape) {
 	defer m.mu.Unlock()
 	run := m.profile.Report()
 	if run.Status == "" {
-		return // the profile is switched off
+		return // The profile is switched off.
 	}
 	m.raiseCounters(run)
 	for id, value := range m.highest {

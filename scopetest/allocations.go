@@ -25,7 +25,7 @@ func allocatedBytes(r *runtime.MemProfileRecord) int64 { return r.AllocBytes }
 func liveBytes(r *runtime.MemProfileRecord) int64      { return r.InUseBytes() }
 
 func readAllocations(measure func(*runtime.MemProfileRecord) int64) allocations {
-	settle() // the runtime publishes its samples at a collection
+	settle() // The runtime publishes its samples at a collection.
 	a := allocations{bytes: map[[32]uintptr]float64{}, measure: measure}
 	for _, r := range heapSamples() {
 		if r.AllocObjects == 0 {

@@ -31,7 +31,7 @@ func Benchmark(b *testing.B, opts ...scope.Option) *Profile {
 		}
 	})
 	b.Cleanup(func() {
-		_ = p.Stop() // Start's cleanup reports the error
+		_ = p.Stop() // Start's cleanup reports the error.
 		p.family.locked(func() {
 			p.family.listener = nil
 			timed.settle(clock.read())
@@ -75,7 +75,7 @@ func rootFrame() uintptr {
 	if n < 2 || n == len(stack) {
 		return 0
 	}
-	return stack[n-2] // every stack ends with runtime.goexit
+	return stack[n-2] // Every stack ends with runtime.goexit.
 }
 
 func reportRequests(b *testing.B, tally *profile.Tally) {
@@ -92,7 +92,7 @@ func reportRequests(b *testing.B, tally *profile.Tally) {
 			continue
 		}
 		b.ReportMetric(d.P50*1e6, name+"-p50-ns")
-		if d.Count >= 100 { // below that, p99 is only the maximum
+		if d.Count >= 100 { // Below that, p99 is only the maximum.
 			b.ReportMetric(d.P99*1e6, name+"-p99-ns")
 		}
 	}

@@ -82,7 +82,7 @@ func residentGauge() *gauge {
 
 func gpuGauge(c *cards) *gauge {
 	return &gauge{
-		noise: MiB, // drivers hand out memory 2 MiB at a time
+		noise: MiB, // Drivers hand out memory 2 MiB at a time.
 		read:  func(int64) (int64, error) { return c.now() },
 		explain: func(perCall float64, calls int) error {
 			return leaked("GPU memory", text.Bytes(perCall), calls)
@@ -107,7 +107,7 @@ func settledGoroutines(before int64) (int64, error) {
 func commonestStack() (lines []string) {
 	const maxFrames = 5
 	var dump strings.Builder
-	_ = pprof.Lookup("goroutine").WriteTo(&dump, 1) // a strings.Builder never fails
+	_ = pprof.Lookup("goroutine").WriteTo(&dump, 1) // A strings.Builder never fails.
 	// The profile lists the commonest stack first. A frame reads "# address function+offset file:line".
 	first, _, _ := strings.Cut(dump.String(), "\n\n")
 	lead := "most are in"

@@ -25,7 +25,7 @@ func CheckLeak(f func(), opts ...Option) error {
 	if f == nil {
 		return errors.New("scopetest: want a function, got nil")
 	}
-	f() // this call is made even where nothing can be measured
+	f() // This call is made even where nothing can be measured.
 	o := combine(opts)
 	if !o.gpu {
 		return findLeak(f, hostGauges())
@@ -51,7 +51,7 @@ type leakSearch struct {
 // findLeak checks a function that has been called once.
 func findLeak(f func(), gauges []*gauge) error {
 	s := &leakSearch{f: f, gauges: gauges, calls: 1, started: time.Now()}
-	s.base, _ = resident() // where that cannot be read, only time limits the search
+	s.base, _ = resident() // Where that cannot be read, only time limits the search.
 
 	s.callUpTo(warmUpCalls-1, false)
 	if _, err := s.measure(1); err != nil {
@@ -96,7 +96,7 @@ func (s *leakSearch) lostTooMuch() bool {
 	if !grown() {
 		return false
 	}
-	settle() // it may be only garbage
+	settle() // It may be only garbage.
 	return grown()
 }
 

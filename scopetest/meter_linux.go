@@ -115,7 +115,7 @@ func (m *meter) close() {
 
 // poll notes how far each kind of memory has risen.
 func (m *meter) poll() {
-	data, _ := m.reader.Read(m.statm) // ParseStatm refuses what a failed read gives
+	data, _ := m.reader.Read(m.statm) // ParseStatm refuses what a failed read gives.
 	rss, fileBacked, ok := procfs.ParseStatm(data)
 	if !ok {
 		return

@@ -73,7 +73,7 @@ func (w *phaseWatch) highest(figure func(*profile.Group) *int64) []string {
 // finish ends the watch, and returns the check's error. If the check failed, the
 // profile's files are kept and the error says where.
 func (w *phaseWatch) finish(err error) error {
-	_ = w.own.Stop() // the result does not rest on these files
+	_ = w.own.Stop() // The result does not rest on these files.
 	if w.session == nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (w *phaseWatch) finish(err error) error {
 		return fmt.Errorf("%w\n  details: scope report %s", err, w.session.Dir())
 	}
 	if w.own != nil {
-		_ = os.RemoveAll(w.session.Dir()) // at worst a temporary folder stays
+		_ = os.RemoveAll(w.session.Dir()) // At worst a temporary folder stays.
 	}
 	return err
 }

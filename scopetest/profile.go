@@ -70,7 +70,7 @@ func (p *Profile) finish(dir string) {
 		p.t.Logf("details: scope report %s", dir)
 		return
 	}
-	_ = os.RemoveAll(dir) // at worst a temporary folder stays
+	_ = os.RemoveAll(dir) // At worst a temporary folder stays.
 }
 
 // group returns a group of the run. If the group never ran, it fails the test and returns nil.

@@ -115,7 +115,7 @@ func (p *Profile) watchOpenRequests(what waitKind, limit time.Duration) (run *pr
 		return run, 0
 	}
 	start := run.Throughput
-	var answered int64 // the most open requests that can have had a token
+	var answered int64 // This is the most open requests that can have had a token.
 	p.family.locked(func() { answered = min(open, max(start.OutputTokens-p.family.waits.tokens, 0)) })
 	suspects := answered
 	if what == firstToken {

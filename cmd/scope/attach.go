@@ -21,7 +21,7 @@ func attachCommand() *cobra.Command {
 	}
 	cmd.Flags().IntVar(&pid, "pid", 0, "the process's id")
 	cmd.Flags().DurationVar(&duration, "duration", 0, "stop after this long")
-	_ = cmd.MarkFlagRequired("pid") // the flag exists
+	_ = cmd.MarkFlagRequired("pid") // The flag exists.
 	p := addProfileFlags(cmd)
 
 	cmd.RunE = func(*cobra.Command, []string) error {

@@ -114,7 +114,7 @@ func (f *compareFlags) sides(args []string) (base, next *compare.Side, err error
 	}
 	next, err = compare.Read(args[len(args)-1], nextRange)
 	if f.failOver != nil && errors.As(err, new(compare.NoRunError)) {
-		return nil, nil, failure(err) // new runs that all failed are the worst regression
+		return nil, nil, failure(err) // New runs that all failed are the worst regression.
 	}
 	return base, next, err
 }

@@ -56,7 +56,7 @@ func (p *profileFlags) check() error {
 		return errors.New("--metrics-key-env needs --metrics")
 	}
 	if p.bandwidth != "" {
-		const least = 1e6 // anything slower is a number whose unit was forgotten
+		const least = 1e6 // Anything slower is a number whose unit was forgotten.
 		speed, err := text.ParseSize(strings.TrimSuffix(p.bandwidth, "/s"))
 		if err != nil || speed < least {
 			return fmt.Errorf("--bandwidth takes a speed such as 45GB/s, not %q", p.bandwidth)

@@ -22,7 +22,7 @@ func mergeCommand() *cobra.Command {
 		Args: arguments(1, -1),
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the merged run to `DIR`")
-	_ = cmd.MarkFlagRequired("output") // the flag exists
+	_ = cmd.MarkFlagRequired("output") // The flag exists.
 
 	cmd.RunE = func(_ *cobra.Command, args []string) error { return mergeRuns(args, output) }
 	return cmd

@@ -53,7 +53,7 @@ func (d *destination) Write(p []byte) (int, error) {
 	if d.file == nil {
 		file, err := os.Create(d.path)
 		if err != nil {
-			return 0, err // the path is wrong, which is a mistake of usage
+			return 0, err // The path is wrong, which is a mistake of usage.
 		}
 		d.file = file
 	}

@@ -33,7 +33,7 @@ func runCommand() *cobra.Command {
 	}
 	f := &runFlags{profileFlags: addProfileFlags(cmd)}
 	flags := cmd.Flags()
-	flags.SetInterspersed(false) // the command's own flags are not scope's
+	flags.SetInterspersed(false) // The command's own flags are not scope's.
 	flags.StringArrayVar(&f.marks, "mark", nil, "begin a phase when a line of output matches: `REGEX=PHASE` (repeatable); a group named id lets phases overlap")
 	flags.BoolVar(&f.noPreset, "no-preset", false, "do not use the ready-made marks for llama.cpp's programs")
 	flags.BoolVar(&f.noStatus, "no-status", false, "show no live line on the terminal")
@@ -58,7 +58,7 @@ func (f *runFlags) run(args []string) error {
 		return err
 	}
 	run := process.Wait()
-	f.summarize(os.Stderr, run) // standard output is the command's
+	f.summarize(os.Stderr, run) // Standard output is the command's.
 	return exitError{code: run.Exit.Code}
 }
 

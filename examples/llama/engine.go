@@ -48,7 +48,7 @@ func loadEngine(s settings) (*engine, error) {
 
 func (e *engine) close() {
 	llama.SamplerFree(e.sampler)
-	_ = llama.Free(e.ctx) // these fail only on a null handle
+	_ = llama.Free(e.ctx) // These fail only on a null handle.
 	_ = llama.ModelFree(e.model)
 }
 

@@ -36,7 +36,7 @@ func generate(model *network, promptTokens, outputTokens int) {
 	prefill := scope.Phase("prefill", scope.Tokens(promptTokens))
 	token := model.prefill(promptTokens)
 	prefill.End()
-	timer.Token() // prefill yields the first token
+	timer.Token() // Prefill yields the first token.
 
 	decode := scope.Phase("decode")
 	defer decode.End()

@@ -64,7 +64,7 @@ func (e *engine) admit() bool {
 func (e *engine) step() {
 	span := scope.Phase("step")
 	defer span.End()
-	_ = e.batch.Clear() // it fails only on a nil batch
+	_ = e.batch.Clear() // It fails only on a nil batch.
 	room := stepTokens
 	for slot, j := range e.active {
 		if j == nil {
@@ -130,7 +130,7 @@ func (e *engine) emit(j *job) {
 func (e *engine) release(slot int) {
 	if j := e.active[slot]; j != nil {
 		j.span.End()
-		_, _ = llama.MemorySeqRm(e.memory, llama.SeqId(slot), -1, -1) // removing a whole sequence cannot fail
+		_, _ = llama.MemorySeqRm(e.memory, llama.SeqId(slot), -1, -1) // Removing a whole sequence cannot fail.
 		e.cached.Add(-int64(j.position))
 		e.active[slot] = nil
 		close(j.pieces)

@@ -54,7 +54,7 @@ func (c chat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	timer.SetAttr("model", c.model)
 
 	var prompt strings.Builder
-	for _, m := range in.Messages { // ChatML, which many small models use
+	for _, m := range in.Messages { // This is ChatML, which many small models use.
 		fmt.Fprintf(&prompt, "<|im_start|>%s\n%s<|im_end|>\n", m.Role, m.Content)
 	}
 	prompt.WriteString("<|im_start|>assistant\n")
@@ -68,7 +68,7 @@ func (c chat) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	send := func(ch choice, u *usage) {
 		data, _ := json.Marshal(chunk{c.model, []choice{ch}, u})
 		fmt.Fprintf(w, "data: %s\n\n", data)
-		_ = http.NewResponseController(w).Flush() // the engine sees a hang-up through the context
+		_ = http.NewResponseController(w).Flush() // The engine sees a hang-up through the context.
 	}
 	for piece := range j.pieces {
 		send(choice{Delta: message{Content: piece}}, nil)

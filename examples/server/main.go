@@ -71,7 +71,7 @@ func serve(p *scope.Profile, model, address string) error {
 		return err
 	case <-ctx.Done():
 	}
-	stop() // a second signal ends the program at once
+	stop() // A second signal ends the program at once.
 	grace, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	return errors.Join(server.Shutdown(grace), server.Close())

@@ -72,7 +72,7 @@ func takeCensus(data []byte) (c census) {
 		case '[':
 			c.descend()
 			c.lists |= c.depthBit()
-			c.countObject(c.depth + 1) // its first entry
+			c.countObject(c.depth + 1) // This counts its first entry.
 		case '}', ']':
 			c.depth--
 			if c.depth < c.metaDepth {
@@ -106,7 +106,7 @@ func (c *census) descend() {
 }
 
 func (c *census) openObject() {
-	counted := c.inList() // an entry of a list is counted at the comma before it
+	counted := c.inList() // An entry of a list is counted at the comma before it.
 	c.descend()
 	c.lists &^= c.depthBit()
 	if counted {

@@ -57,7 +57,7 @@ func (w *jsonWalk) value(level secrecy) error {
 	if err != nil {
 		return err
 	}
-	if w.flag != "" { // as in ["--api-key", "x"] or ["Authorization", "x"]
+	if w.flag != "" { // The secret follows its name, as in ["--api-key", "x"].
 		level = max(level, secrecyOf(w.flag))
 		w.flag = ""
 	}

@@ -143,7 +143,7 @@ func maskURLInText(found string) string {
 	address := strings.TrimRight(found, ".,:;)")
 	scheme, rest, _ := strings.Cut(address, "://")
 	if strings.HasPrefix(rest, "/") {
-		return found // file:///path names no host, and is only a path
+		return found // A URL such as file:///path names no host, and is only a path.
 	}
 	return scheme + "://" + Address(rest) + found[len(address):]
 }

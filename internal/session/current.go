@@ -19,7 +19,7 @@ var outer *phase.Recorder
 
 func init() {
 	if path := os.Getenv(marker.Variable); path != "" {
-		outer, _ = phase.NewForwarder(path) // a stale path leaves scope switched off
+		outer, _ = phase.NewForwarder(path) // A stale path leaves scope switched off.
 		Recorder.Store(outer)
 	}
 }

@@ -62,7 +62,7 @@ func (s *Session) refreshNow() {
 	defer s.saveMu.Unlock()
 	// After Stop has begun, this run could land on top of the final one.
 	if !guard.Closed(s.stop) {
-		_ = s.save(run) // Stop reports what still fails then
+		_ = s.save(run) // Stop reports what still fails then.
 	}
 }
 

@@ -113,7 +113,7 @@ func (a *attempt) diagnose(run *profile.Run, skip []int) (culprit int) {
 		defer a.mu.Unlock()
 		a.finished = true
 	})
-	polls := make([]int, len(a.own)) // how often each rule was found running
+	polls := make([]int, len(a.own)) // It counts how often each rule was found running.
 	for total := 0; !guard.Wait(rulePoll, done); {
 		a.mu.Lock()
 		if a.running != noRule {
@@ -136,7 +136,7 @@ func (a *attempt) diagnose(run *profile.Run, skip []int) (culprit int) {
 	if a.finished {
 		return noRule
 	}
-	return max(a.last, 0) // it ended the goroutine, as t.FailNow does
+	return max(a.last, 0) // It ended the goroutine, as t.FailNow does.
 }
 
 // watched returns an own rule that says when it is running.

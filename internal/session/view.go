@@ -93,7 +93,7 @@ func (s *Session) openFiles(unsaved []store.Summary) *store.Snapshot {
 	if err != nil {
 		return store.InMemory(*s.header, unsaved)
 	}
-	if files.Header.ID != s.header.ID { // since Stop, another run has taken the directory
+	if files.Header.ID != s.header.ID { // Since Stop, another run has taken the directory.
 		files.Close()
 		return store.InMemory(*s.header, unsaved)
 	}

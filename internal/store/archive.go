@@ -87,9 +87,9 @@ func (a *archive) saveRequests() error {
 		return err
 	}
 	defer f.Close()
-	blocks, _ := index(f) // those before any damage are still worth saving
+	blocks, _ := index(f) // Those before any damage are still worth saving.
 	if len(blocks) == 0 || blocks[len(blocks)-1].To <= a.requests.end {
-		return nil // an attempt that failed later on has saved them
+		return nil // An attempt that failed later on has saved them.
 	}
 
 	var pending []byte
@@ -165,7 +165,7 @@ func (a *archive) makeRoom(detail, incoming int64) {
 		}
 		oldest := s.segments[0]
 		if err := a.files.Remove(oldest.name); err != nil {
-			return // the next write tries again
+			return // The next write tries again.
 		}
 		s.size -= oldest.size
 		s.segments = slices.Delete(s.segments, 0, 1)

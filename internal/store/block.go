@@ -81,7 +81,7 @@ func AppendBlock(dst []byte, kind Kind, span Span, member []byte) []byte {
 func Compress(data []byte) []byte {
 	var member bytes.Buffer
 	gz := gzip.NewWriter(&member)
-	_, _ = gz.Write(data) // a bytes.Buffer takes everything
+	_, _ = gz.Write(data) // A bytes.Buffer takes everything.
 	_ = gz.Close()
 	return member.Bytes()
 }

@@ -105,7 +105,7 @@ func Lock(path string) (*Dir, error) {
 		return nil, err
 	}
 	if heldByOther(lock, true) {
-		_ = lock.Close() // nothing was written
+		_ = lock.Close() // Nothing was written.
 		return nil, fmt.Errorf("%s: %w", path, errHeld)
 	}
 	return &Dir{Path: path, lock: lock}, nil
@@ -115,7 +115,7 @@ func Lock(path string) (*Dir, error) {
 func (d *Dir) Release() {
 	// A child between fork and exec shares the lock, so closing is not enough.
 	unlock(d.lock)
-	_ = d.lock.Close() // nothing was written
+	_ = d.lock.Close() // Nothing was written.
 }
 
 // Live reports whether a running profile holds the directory.
@@ -156,7 +156,7 @@ func keepEarlier(path string) error {
 		}
 		highest := 0
 		for _, e := range entries {
-			n, _ := strconv.Atoi(e.Name()) // other names count as 0
+			n, _ := strconv.Atoi(e.Name()) // Other names count as 0.
 			highest = max(highest, n)
 		}
 		if err := moveRun(previous, filepath.Join(previous, strconv.Itoa(highest+1))); err != nil {
@@ -187,7 +187,7 @@ func WriteFile(path string, data []byte) error {
 		err = os.Rename(tmp, path)
 	}
 	if err != nil {
-		_ = os.Remove(tmp) // it may never have been made
+		_ = os.Remove(tmp) // It may never have been made.
 	}
 	return err
 }

@@ -50,7 +50,7 @@ func (d DiskFolder) path(name string) string { return filepath.Join(string(d), n
 
 // List implements [Folder].
 func (d DiskFolder) List(dir string) (names []string) {
-	entries, _ := os.ReadDir(d.path(dir)) // what cannot be listed is reported as missing time
+	entries, _ := os.ReadDir(d.path(dir)) // What cannot be listed is reported as missing time.
 	for _, e := range entries {
 		names = append(names, e.Name())
 	}

@@ -27,7 +27,7 @@ func (j *Journal) run(a *archive) {
 	var whole bool
 	j.locked(func() { whole = j.lostErr == nil })
 	if whole {
-		_ = a.files.Remove(missingFile) // it says nothing, so it does no harm if it stays
+		_ = a.files.Remove(missingFile) // It says nothing, so it does no harm if it stays.
 	}
 	err := a.files.Close()
 	j.locked(func() { j.closeErr = err })
@@ -99,7 +99,7 @@ func (j *Journal) writeMissing(files Files) {
 		j.missing = nil
 	})
 	if missing != nil {
-		_ = files.Overwrite(missingFile, missing.encode()) // there is no other place to say it
+		_ = files.Overwrite(missingFile, missing.encode()) // There is no other place to say it.
 	}
 }
 

@@ -23,8 +23,8 @@ type Missing struct {
 
 // encode returns exactly missingSize bytes.
 func (m Missing) encode() []byte {
-	m.Reason = text.Clip(m.Reason, missingSize/8) // escapes can make it six times as long
-	data, _ := json.Marshal(m)                    // it has only plain fields
+	m.Reason = text.Clip(m.Reason, missingSize/8) // Escapes can make it six times as long.
+	data, _ := json.Marshal(m)                    // It has only plain fields.
 	return append(data, bytes.Repeat([]byte(" "), missingSize-len(data))...)
 }
 
@@ -37,7 +37,7 @@ func ReadMissing(folder Folder) Missing {
 	}
 	defer f.Close()
 	data := make([]byte, missingSize)
-	n, _ := f.ReadAt(data, 0) // a short file does not parse
+	n, _ := f.ReadAt(data, 0) // A short file does not parse.
 	var m Missing
 	if err := json.Unmarshal(data[:n], &m); err != nil {
 		return Missing{}

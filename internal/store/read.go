@@ -26,7 +26,7 @@ var ErrNewer = errors.New("use a newer scope")
 
 // Marshal returns a run as the content of run.json.
 func Marshal(run *profile.Run) ([]byte, error) {
-	const readable = 3 << 20 // indenting a larger one would only make it larger
+	const readable = 3 << 20 // Indenting a larger one would only make it larger.
 	data, err := json.Marshal(run)
 	if err == nil && len(data) <= readable {
 		var indented bytes.Buffer
@@ -139,7 +139,7 @@ func checkpointTime(rec profile.Record) int64 {
 	var state struct {
 		Now int64 `json:"now"`
 	}
-	_ = json.Unmarshal(rec.Checkpoint, &state) // the fold reports one that cannot be read
+	_ = json.Unmarshal(rec.Checkpoint, &state) // The fold reports one that cannot be read.
 	return max(state.Now, 0)
 }
 

@@ -106,7 +106,7 @@ func (s *Snapshot) openPart(name string) error {
 	case header.ID != s.Header.ID:
 		return fmt.Errorf("%s: %w", name, ErrOtherRun)
 	case sameStart(f, s.Parts[0].file):
-		return nil // for a moment, as a new file begins, one file has both names
+		return nil // For a moment, as a new file begins, one file has both names.
 	}
 	s.Parts = slices.Insert(s.Parts, 0, Part{name, f})
 	return nil
@@ -149,7 +149,7 @@ func (s *Snapshot) listSegment(name string) {
 // Close closes the files.
 func (s *Snapshot) Close() {
 	for _, f := range s.opened {
-		_ = f.Close() // they were only read
+		_ = f.Close() // They were only read.
 	}
 	s.opened = nil
 }
@@ -172,7 +172,7 @@ func (p Part) Blocks() []Block {
 	}
 	whole := Block{Kind: KindDetail, Unstamped: true, source: p.file, size: p.file.Size()}
 	ticked := false
-	_ = whole.Scan(func(rec profile.Record) error { // it ends where any damage begins
+	_ = whole.Scan(func(rec profile.Record) error { // It ends where any damage begins.
 		if rec.Checkpoint != nil && !ticked {
 			whole.Kind = KindCheckpoint
 			whole.From = checkpointTime(rec)
@@ -262,6 +262,6 @@ func (s *Snapshot) indexSegment(seg *segmentFile) {
 	}
 	s.opened = append(s.opened, f)
 	if header, err := readHeader(f); err == nil && header.ID == s.Header.ID {
-		seg.blocks, _ = index(f) // those before any damage are sound
+		seg.blocks, _ = index(f) // Those before any damage are sound.
 	}
 }

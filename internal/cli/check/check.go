@@ -48,7 +48,7 @@ func briefProfile() (*profile.Run, error) {
 		return nil, err
 	}
 	s := session.Start(cfg)
-	time.Sleep(1100 * time.Millisecond) // a card's energy counter needs a second
+	time.Sleep(1100 * time.Millisecond) // A card's energy counter needs a second.
 	if err := s.Stop(); err != nil {
 		return nil, err
 	}

@@ -24,6 +24,6 @@ func canCount(kind uint32, event uint64) bool {
 	if err != nil {
 		return false
 	}
-	_ = unix.Close(fd) // nothing was counted
+	_ = unix.Close(fd) // Nothing was counted.
 	return true
 }

@@ -92,9 +92,9 @@ func shown(name string) string {
 }
 
 func (s *Side) add(run *profile.Run) {
-	run.Sums = nil // the sketches are most of a run's memory, and are not needed
+	run.Sums = nil // The sketches are most of a run's memory, and are not needed.
 	if run.Stretch != nil {
-		run.Window = nil // its rate is not the stretch's
+		run.Window = nil // Its rate is not the stretch's.
 	}
 	s.Stretch = cmp.Or(s.Stretch, run.Stretch)
 	s.runs = append(s.runs, run)

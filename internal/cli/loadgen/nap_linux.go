@@ -13,6 +13,6 @@ const timerSlack = 1200 * time.Microsecond
 func nap(until time.Time) {
 	for left := time.Until(until); left > 0; left = time.Until(until) {
 		spec := unix.NsecToTimespec(int64(left))
-		_ = unix.Nanosleep(&spec, nil) // a signal cuts it short, hence the loop
+		_ = unix.Nanosleep(&spec, nil) // A signal cuts it short, hence the loop.
 	}
 }

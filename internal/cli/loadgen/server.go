@@ -46,7 +46,7 @@ func (l *Load) do(ctx context.Context, method, path string, body []byte) (*http.
 		return resp, err
 	}
 	defer resp.Body.Close()
-	said, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusal)) // the status is enough
+	said, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusal)) // The status is enough.
 	return nil, &Refusal{Status: resp.StatusCode, Said: strings.TrimSpace(string(said))}
 }
 

@@ -83,7 +83,7 @@ func (a *Attachment) alive() bool {
 func Remote(opts Options) (*Attachment, error) {
 	opts.Config.Command = nil
 	if opts.Config.Sampler.GPUs == nil {
-		opts.Config.Sampler.GPUs = []string{"none"} // the server may be on another machine
+		opts.Config.Sampler.GPUs = []string{"none"} // The server may be on another machine.
 	}
 	w, err := open(opts)
 	if err != nil {

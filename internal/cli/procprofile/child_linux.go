@@ -80,7 +80,7 @@ func (c *child) pid() int { return c.cmd.Process.Pid }
 func ownPeak() int64 {
 	self := highwater.Open("/proc/self")
 	defer self.Close()
-	reading, _ := self.Read() // without /proc it is 0
+	reading, _ := self.Read() // Without /proc it is 0.
 	return reading.HighWater
 }
 
@@ -165,9 +165,9 @@ func exitOf(info *unix.Siginfo) profile.Exit {
 // leaves that part of the struct opaque.
 func statusOf(info *unix.Siginfo) int {
 	type layout struct {
-		_      [3]int32   // the signal, errno and code
-		_      [0]uintptr // what follows is aligned as a pointer is
-		_      [2]int32   // the ids of the process and its user
+		_      [3]int32   // These are the signal, errno and code.
+		_      [0]uintptr // What follows is aligned as a pointer is.
+		_      [2]int32   // These are the ids of the process and its user.
 		status int32
 	}
 	return int((*layout)(unsafe.Pointer(info)).status)
@@ -216,12 +216,12 @@ func (c *child) reap(killGroup bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.reaped = true
-	_ = c.cmd.Wait() // awaitExit has the status
+	_ = c.cmd.Wait() // awaitExit has the status.
 }
 
 // monotonic reads the clock by which perf dates its samples, in nanoseconds.
 func monotonic() int64 {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // it cannot fail
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // It cannot fail.
 	return now.Nano()
 }

@@ -39,7 +39,7 @@ func startChild(cmd *exec.Cmd, detached bool) (*child, error) {
 
 func (c *child) terminate() {
 	if err := c.cmd.Process.Signal(syscall.SIGTERM); err != nil {
-		c.kill() // Windows has no SIGTERM
+		c.kill() // Windows has no SIGTERM.
 	}
 }
 
@@ -47,7 +47,7 @@ func (c *child) kill() { _ = c.cmd.Process.Kill() } // it may have ended
 
 // awaitExit waits for the child and reaps it. Its peak is not known here.
 func (c *child) awaitExit(func()) (exit profile.Exit, peak int64) {
-	_ = c.cmd.Wait() // ProcessState says how it ended
+	_ = c.cmd.Wait() // ProcessState says how it ended.
 	status, ok := c.cmd.ProcessState.Sys().(syscall.WaitStatus)
 	if ok && status.Signaled() {
 		return profile.Exit{Code: 128 + int(status.Signal()), Signal: status.Signal().String()}, 0

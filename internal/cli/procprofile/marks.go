@@ -115,7 +115,7 @@ func llamaBenchMarks(args []string) []Mark {
 		{pattern: progress + `depth run`, phase: "depth"},
 		{pattern: progress + `prompt run`, phase: "prefill", tokens: benchTokens(args, 512, "-p", "--n-prompt")},
 		{pattern: progress + `generation run`, phase: "decode", tokens: benchTokens(args, 128, "-n", "--n-gen")},
-		{pattern: `^\s*[|{"\[]|^INSERT`}, // a result, in any of its formats
+		{pattern: `^\s*[|{"\[]|^INSERT`}, // It is a result, in any of its formats.
 	}
 }
 

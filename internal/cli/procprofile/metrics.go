@@ -55,7 +55,7 @@ func keepKeyAtHome(next *http.Request, earlier []*http.Request) error {
 	if len(earlier) > maxRedirects {
 		return errors.New("too many redirects")
 	}
-	next.Header.Del("Referer") // it would repeat a key that is in the query
+	next.Header.Del("Referer") // It would repeat a key that is in the query.
 	if home := earlier[0].URL; next.URL.Scheme != home.Scheme || next.URL.Host != home.Host {
 		next.Header.Del("Authorization")
 	}
@@ -161,7 +161,7 @@ func (t *scrapeTally) add(err error) {
 }
 
 func (t *scrapeTally) note() string {
-	const whileStopping = 10 // readings, or five seconds
+	const whileStopping = 10 // That many readings take five seconds.
 	missed := t.missed
 	if t.failing > whileStopping {
 		missed += t.failing

@@ -66,7 +66,7 @@ func open(opts Options) (*watch, error) {
 	w.Session = session.Start(cfg)
 	if err := w.Err(); err != nil {
 		w.Fail(err.Error())
-		_ = w.Stop() // it returns the same error
+		_ = w.Stop() // It returns the same error.
 		return nil, errors.New(withoutPrefix(err))
 	}
 	return w, nil

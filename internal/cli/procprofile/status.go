@@ -104,7 +104,7 @@ func (s *statusLine) draw(line string) {
 		return
 	}
 	var takeRow string
-	if rows != s.rows { // the first time, or after a resize
+	if rows != s.rows { // This happens the first time, and after a resize.
 		takeRow = makeRoom + saveCursor + fmt.Sprintf(scrollAbove, rows-1) + restoreCursor
 		s.rows = rows
 	}

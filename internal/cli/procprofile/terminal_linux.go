@@ -50,7 +50,7 @@ func holds(group, fd int) bool {
 func inForeground(fd int) bool { return holds(unix.Getpgrp(), fd) }
 
 func giveTerminalTo(group int) {
-	_ = unix.IoctlSetPointerInt(unix.Stdin, unix.TIOCSPGRP, group) // it may have hung up
+	_ = unix.IoctlSetPointerInt(unix.Stdin, unix.TIOCSPGRP, group) // It may have hung up.
 }
 
 // visible reports whether scope or the child is in the foreground of standard error.
@@ -70,7 +70,7 @@ func (c *child) stopped(by unix.Signal) {
 	var info unix.Siginfo
 	_ = unix.Waitid(unix.P_PID, c.pid(), &info, unix.WSTOPPED|unix.WNOHANG, nil)
 	if c.terminal != sharedTerminal || by == unix.SIGSTOP {
-		return // someone paused it on purpose, and will resume it
+		return // Someone paused it on purpose, and will resume it.
 	}
 	c.takeTerminalBack()
 	// Any other signal means that the child wants the terminal. If scope has that
@@ -90,9 +90,9 @@ func suspend() {
 	continued := make(chan os.Signal, 1)
 	signal.Notify(continued, unix.SIGCONT)
 	defer signal.Stop(continued)
-	_ = unix.Kill(0, unix.SIGTSTP) // a process may always signal itself
+	_ = unix.Kill(0, unix.SIGTSTP) // A process may always signal itself.
 	select {
 	case <-continued:
-	case <-time.After(time.Second): // with no shell above, the kernel ignores that signal
+	case <-time.After(time.Second): // With no shell above, the kernel ignores that signal.
 	}
 }

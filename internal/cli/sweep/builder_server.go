@@ -93,8 +93,8 @@ func (b *builder) readLoad(c *Case) (promptsDigest string) {
 }
 
 func readRate(f field) float64 {
-	rate, _ := strconv.ParseFloat(f.text(""), 64) // an error gives 0
-	if !(rate >= 1e-3 && rate <= 1e5) {           // written so that NaN fails
+	rate, _ := strconv.ParseFloat(f.text(""), 64) // An error gives 0.
+	if !(rate >= 1e-3 && rate <= 1e5) {           // It is written so that NaN fails.
 		f.fail("must be requests a second, from 0.001 to 100000, not %.40q", f.text(""))
 	}
 	return rate
@@ -112,7 +112,7 @@ func (b *builder) promptFile(path string) promptFile {
 		return file
 	}
 	prompts, err := loadgen.ReadPrompts(path)
-	data, _ := json.Marshal(prompts) // they were parsed from JSON
+	data, _ := json.Marshal(prompts) // They were parsed from JSON.
 	b.prompts[path] = promptFile{prompts: prompts, digest: digest(data), err: err}
 	return b.prompts[path]
 }

@@ -74,7 +74,7 @@ func (c Case) identity() []byte {
 		load.Timeout = 0
 		c.Load = &load
 	}
-	data, _ := yaml.Marshal(c) // its fields all marshal
+	data, _ := yaml.Marshal(c) // Its fields all marshal.
 	return data
 }
 

@@ -53,7 +53,7 @@ func (s *Sweep) csvHeader() []string {
 	for _, p := range s.Params {
 		name := p.Name
 		if name == "case" || slices.Contains(ofResult, name) {
-			name = "grid." + name // no two columns may share a name
+			name = "grid." + name // No two columns may share a name.
 		}
 		header = append(header, name)
 	}
@@ -63,7 +63,7 @@ func (s *Sweep) csvHeader() []string {
 func csvRow(c *Case, r *Result) []string {
 	row := slices.Concat([]string{c.Name}, c.labels, []string{strconv.Itoa(r.Repeat), string(r.Status)})
 	for _, figure := range figures.OfRun {
-		cell := "" // not measured
+		cell := "" // It was not measured.
 		if value, ok := r.Figures[figure.Name]; ok {
 			cell = text.Exact(value)
 		}

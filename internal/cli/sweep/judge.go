@@ -28,7 +28,7 @@ func (t *trial) judge(run *profile.Run, ended error) *Result {
 	r.Reason = mask.Error(failure)
 	switch phrase := saysOutOfMemory(r.log); {
 	case errors.Is(failure, errMemory):
-		r.Reason = strings.TrimPrefix(r.Reason, errMemory.Error()+": ") // the status says that
+		r.Reason = strings.TrimPrefix(r.Reason, errMemory.Error()+": ") // The status says that.
 	case run != nil && run.Total.Memory.OOMKills != nil && *run.Total.Memory.OOMKills > 0:
 		r.Reason = "the kernel killed it for lack of memory"
 	case phrase != "":

@@ -21,7 +21,7 @@ func createLog(dir string) (*os.File, error) {
 	path := filepath.Join(dir, logFile)
 	if info, err := os.Lstat(path); err == nil {
 		if info.Mode().IsRegular() {
-			_ = os.Chmod(path, logMode) // the first release let everyone read it
+			_ = os.Chmod(path, logMode) // The first release let everyone read it.
 		}
 		if err := os.Rename(path, path+".previous"); err != nil {
 			return nil, err
@@ -39,7 +39,7 @@ func endOfLog(path string) []string {
 		return nil
 	}
 	defer f.Close()
-	_, _ = f.Seek(-most, io.SeekEnd) // this fails on a shorter log, which is read from its start
+	_, _ = f.Seek(-most, io.SeekEnd) // This fails on a shorter log, which is read from its start.
 	data, _ := io.ReadAll(io.LimitReader(f, most))
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' || r == '\r' })
 }

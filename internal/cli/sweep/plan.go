@@ -19,7 +19,7 @@ func (s *Spec) Plan() string {
 	for i, c := range s.Cases {
 		line("%d. %s", i+1, c.Name)
 		if c.Command != nil {
-			ownEnv := c.Env[len(s.Params):] // after the SCOPE_PARAM_ variables
+			ownEnv := c.Env[len(s.Params):] // These come after the SCOPE_PARAM_ variables.
 			line("   runs %s", shellWords(hideSecrets(slices.Concat(ownEnv, c.Command))))
 		}
 		if c.Load != nil {

@@ -83,7 +83,7 @@ func isPrivate(value string, privateFlags []string) bool {
 		return !survives([]string{value})
 	case mask.Text(value) != value, longRun.MatchString(value):
 		return true
-	case strings.HasPrefix(value, "-"): // a few flags are not prose
+	case strings.HasPrefix(value, "-"): // A few flags are not prose.
 		return prose.MatchString(value) && !survives(strings.Fields(value))
 	}
 	return prose.MatchString(value)

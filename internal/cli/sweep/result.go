@@ -100,12 +100,12 @@ func (s *Sweep) loadResults() {
 		if _, err := os.Stat(filepath.Join(s.Dir, c.typedName)); err == nil {
 			c.Name = c.typedName
 		}
-		entries, _ := os.ReadDir(filepath.Join(s.Dir, c.Name)) // there may be none yet
+		entries, _ := os.ReadDir(filepath.Join(s.Dir, c.Name)) // There may be none yet.
 		for _, entry := range entries {
 			dir := filepath.Join(s.Dir, c.Name, entry.Name())
 			r := readResult(dir)
 			if r == nil || dir != s.runDir(c, r.Repeat) {
-				continue // the run did not finish, or this is someone's copy of one
+				continue // The run did not finish, or this is someone's copy of one.
 			}
 			switch {
 			case r.Digest != c.digest:
@@ -130,8 +130,8 @@ func setAside(dir string) {
 	// Claiming a folder moves the run that is in it to previous/.
 	claimed, err := store.Claim(dir)
 	if err != nil {
-		return // the next run there says why
+		return // The next run there says why.
 	}
-	_ = os.Remove(filepath.Join(dir, resultFile)) // an interrupted run has none
+	_ = os.Remove(filepath.Join(dir, resultFile)) // An interrupted run has none.
 	claimed.Release()
 }

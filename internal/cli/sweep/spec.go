@@ -101,7 +101,7 @@ func hint(problem string) string {
 	switch {
 	case strings.Contains(problem, "UTF"):
 		return "save the file as UTF-8"
-	case strings.Contains(problem, "escape"), strings.Contains(problem, "hexdecimal"): // the parser's spelling
+	case strings.Contains(problem, "escape"), strings.Contains(problem, "hexdecimal"): // This is how the parser spells it.
 		return "put a value with backslashes in single quotes"
 	}
 	return "there or just below: indent with spaces, and quote a value that holds {name} among other letters"

@@ -160,7 +160,7 @@ func Hold(ctx context.Context, c *Case, opts Options) error {
 	t := &trial{Case: &held, dir: filepath.Join(opts.Dir, "held"), tell: opts.Tell, hold: true}
 	r, err := t.run(ctx)
 	if errors.Is(err, ErrInterrupted) {
-		return nil // that is how a hold should end
+		return nil // That is how a hold should end.
 	}
 	if err != nil {
 		return err

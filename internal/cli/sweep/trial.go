@@ -131,7 +131,7 @@ func (t *trial) command() procprofile.Command {
 		Marks:    t.marks,
 		Log:      t.log,
 		Grace:    grace,
-		Unmarked: t.Server != nil, // the load times the requests, which would count twice
+		Unmarked: t.Server != nil, // The load times the requests, which would count twice.
 	}
 	if t.Server == nil && t.marks == nil {
 		marks, flags := procprofile.Preset(c.Args)

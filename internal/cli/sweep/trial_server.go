@@ -78,7 +78,7 @@ func (t *trial) awaitReady(ctx context.Context, load *loadgen.Load) error {
 		var refusal *loadgen.Refusal
 		if errors.As(err, &refusal) && refusal.Status < http.StatusInternalServerError && !told {
 			if t.Command == nil {
-				return nil // it was up before the sweep, so there is nothing to wait for
+				return nil // It was up before the sweep, so there is nothing to wait for.
 			}
 			t.tell(fmt.Sprintf("waiting, though %s gives %v: server.ready names the path to ask", t.Server.Ready, refusal))
 			told = true

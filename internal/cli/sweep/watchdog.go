@@ -61,7 +61,7 @@ func (w *watchdog) start(s *session.Session, end func(error)) (stop func()) {
 	return guard.Repeat("the sweep's watchdog", s.Note, watchEvery, func() {
 		run := s.Snapshot()
 		err := w.checkMemory(run)
-		if err == nil && w.Server != nil && w.Window != nil { // a held server has no window
+		if err == nil && w.Server != nil && w.Window != nil { // A held server has no window.
 			err = w.checkChild(w.vitals(s, run))
 		}
 		if err != nil {
@@ -94,7 +94,7 @@ func (w *watchdog) checkChild(now vitals) error {
 	childrenLive := now.childBytes >= last.childBytes/2
 	working := now.cpuS-last.cpuS > idleCores*limitS
 	switch {
-	case serving: // whatever has gone, the server manages without it
+	case serving: // Whatever has gone, the server manages without it.
 		w.lastAlive = now
 	case childrenLive || working:
 		w.lastAlive = now

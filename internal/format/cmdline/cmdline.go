@@ -118,7 +118,7 @@ func (r *reader) argument(arg string) string {
 	case len(arg) > maxArg:
 		return mask.Hidden
 	case alwaysHasPrivateValue(r.previous):
-		return r.value(arg, engines.Unknown) // even if it begins with a dash
+		return r.value(arg, engines.Unknown) // It is a value even if it begins with a dash.
 	case strings.HasPrefix(arg, "-") && !smallNumber(arg):
 		return r.flagArgument(arg)
 	}
@@ -131,7 +131,7 @@ func (r *reader) flagArgument(arg string) string {
 	r.flag = name
 	if r.engine.Takes(name) == engines.Unknown && !isFlagName(name) {
 		if len(name) > 2 && isCredentialLetter(name[:2]) {
-			return name[:2] + mask.Hidden // -pPASSWORD
+			return name[:2] + mask.Hidden // This is the form -pPASSWORD.
 		}
 		return mask.Hidden
 	}
@@ -149,7 +149,7 @@ func (r *reader) value(arg string, kind engines.Kind) string {
 	case fits(arg, kind):
 		return arg
 	case isCredentialLetter(r.flag) && digits(arg) > portDigits && smallNumber(arg):
-		return mask.Hidden // too long for a port or a top-k, and right for a PIN
+		return mask.Hidden // That is too long for a port or a top-k, and right for a PIN.
 	}
 	if masked, ok := r.harmless(arg); ok {
 		return masked

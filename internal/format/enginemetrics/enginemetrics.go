@@ -110,8 +110,8 @@ func wantedLines(page []byte) io.Reader {
 func (s source) combine(series []*dto.Metric) (figure float64, ok bool) {
 	schedulers := map[string]parts{}
 	for _, one := range series {
-		value := one.GetUntyped().GetValue() // wantedLines dropped the types
-		if !(value >= 0 && value < 1e15) {   // written so that NaN fails
+		value := one.GetUntyped().GetValue() // wantedLines dropped the types.
+		if !(value >= 0 && value < 1e15) {   // It is written so that NaN fails.
 			return 0, false
 		}
 		scheduler, part := s.locate(one)

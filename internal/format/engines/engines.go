@@ -95,7 +95,7 @@ func (e *Engine) Takes(name string) Kind {
 // whichever engine reads it.
 func VariableTakes(name string) Kind {
 	if name != strings.ToUpper(name) {
-		return Unknown // it could only be a flag or a subcommand
+		return Unknown // It could only be a flag or a subcommand.
 	}
 	for _, e := range All {
 		if kind := e.Takes(name); kind != Unknown {

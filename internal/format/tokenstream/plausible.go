@@ -30,7 +30,7 @@ func isAbout(count int, text amount) bool {
 func (r *Response) supportsRate(u usage, thinking reply.Thinking) bool {
 	seen := &r.seen
 	if seen.all().least == 0 {
-		return true // there is no rate to doubt
+		return true // There is no rate to doubt.
 	}
 	if seen.toolGap == gapBetweenTokens {
 		return false

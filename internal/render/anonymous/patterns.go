@@ -49,7 +49,7 @@ func cutPatterns(s string) string {
 // cutPath keeps a file's own name, but not a folder's, which may be a person's.
 func cutPath(path string) string {
 	found := fileName.FindStringSubmatch(path)
-	if found == nil || homeItself.MatchString(path) { // /home/ann.lee is no file
+	if found == nil || homeItself.MatchString(path) { // A name such as /home/ann.lee is no file.
 		return gone
 	}
 	return gone + "/" + found[1]

@@ -70,7 +70,7 @@ func isPublicAttr(key string) bool { return key == "model" || key == "route" }
 
 func (f *Filter) attrValue(key, value string) string {
 	switch {
-	case value == profile.Other: // the values past the cap, taken together
+	case value == profile.Other: // It holds the values past the cap, taken together.
 		return value
 	case isPublicAttr(key):
 		return f.Name(value)

@@ -34,7 +34,7 @@ func (f *Filter) walk(v reflect.Value) {
 		*p = f.errorCounts(*p)
 	case *profile.Evidence:
 		p.Path = f.pointer(p.Path)
-	case *json.RawMessage: // a value of Meta, which is kept whole or not at all
+	case *json.RawMessage: // It is a value of Meta, which is kept whole or not at all.
 		if f.identifies(*p) {
 			*p = json.RawMessage(`"` + gone + `"`)
 		}
@@ -70,7 +70,7 @@ func (f *Filter) walkField(name string, v reflect.Value) {
 	case slices.Contains(ownWords, name):
 	case name == "Errors" && v.Kind() == reflect.Map:
 		rewriteMap(v, f.errorKind, func(string, reflect.Value) {})
-	case isByAttr: // figures by an attribute's key, and then by its value
+	case isByAttr: // These are figures by an attribute's key, and then by its value.
 		rewriteMap(v, f.Name, func(key string, byValue reflect.Value) {
 			rename := func(value string) string { return f.attrValue(key, value) }
 			rewriteMap(byValue, rename, func(_ string, figures reflect.Value) { f.walk(figures) })

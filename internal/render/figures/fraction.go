@@ -29,7 +29,7 @@ func (f Fraction) P(o Fraction) float64 {
 	both := Fraction{f.Part + o.Part, f.Whole + o.Whole}.Share()
 	variance := both * (1 - both) * (1/float64(f.Whole) + 1/float64(o.Whole))
 	if !(variance > 0) {
-		return 1 // every request ended the same way
+		return 1 // Every request ended the same way.
 	}
 	return math.Erfc(math.Abs(f.Share()-o.Share()) / math.Sqrt(2*variance))
 }

@@ -56,7 +56,7 @@ var moreOfGroup = []Kind{
 func memory(name, unit string, of func(*profile.Group) *int64) Kind {
 	return Kind{
 		Name: name, Unit: unit, Scale: 1, Format: text.Bytes[float64], Resource: true,
-		Noise: 8 << 20, // the start-up of a process varies by this much
+		Noise: 8 << 20, // The start-up of a process varies by this much.
 		Of:    func(_ *profile.Run, g *profile.Group) *float64 { return float(of(g)) },
 	}
 }
@@ -67,9 +67,9 @@ func GPUPeak(g *profile.Group) *int64 {
 	for _, card := range g.GPUs {
 		anyones = Highest(anyones, card.MemoryPeakBytes)
 		switch {
-		case isPositive(card.ProcessMemoryPeakBytes): // some drivers give 0 where they do not know
+		case isPositive(card.ProcessMemoryPeakBytes): // Some drivers give 0 where they do not know.
 			own = Highest(own, card.ProcessMemoryPeakBytes)
-		case isPositive(card.OwnProcessesPeak): // it is on this card too, with an unknown part of it
+		case isPositive(card.OwnProcessesPeak): // It is on this card too, with an unknown part of it.
 			own = Highest(own, card.MemoryPeakBytes)
 		}
 	}

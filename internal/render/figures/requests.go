@@ -153,7 +153,7 @@ func (d distribution) at(s statistic) Kind {
 		Name:   d.name + "_" + s.name + "_ms",
 		Unit:   d.name + "-" + s.name + "-ns",
 		Scale:  1e6,
-		Noise:  1, // a scheduler delays a thread by about a millisecond
+		Noise:  1, // A scheduler delays a thread by about a millisecond.
 		Format: func(ms float64) string { return text.Seconds(ms / 1e3) },
 		Of: func(r *profile.Run, g *profile.Group) *float64 {
 			dist := d.of(r, g)

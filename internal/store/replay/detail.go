@@ -16,7 +16,7 @@ var errEnough = errors.New("nothing more is wanted")
 // readSummary returns the fold of one summary.
 func (h *History) readSummary(b store.Block) (*analyze.Fold, error) {
 	fold := analyze.New()
-	_ = fold.Add(profile.Record{Header: &h.files.Header}) // only a checkpoint can fail
+	_ = fold.Add(profile.Record{Header: &h.files.Header}) // Only a checkpoint can fail.
 	if err := b.Scan(fold.Add); err != nil {
 		h.damagedSummaries = append(h.damagedSummaries, b)
 		return nil, fmt.Errorf("the summary of %s: %w", h.clock.describe(b.Span), err)
@@ -130,8 +130,8 @@ func (c *cutter) add(rec profile.Record) error {
 	case c.place == before:
 		return c.fold.Add(rec)
 	case rec.Header != nil:
-		_ = c.fold.Add(rec) // only a checkpoint can fail
-	case c.place == inside && rec.Checkpoint == nil: // a checkpoint here repeats what was folded
+		_ = c.fold.Add(rec) // Only a checkpoint can fail.
+	case c.place == inside && rec.Checkpoint == nil: // A checkpoint here repeats what was folded.
 		c.take(rec)
 	}
 	return nil
@@ -153,7 +153,7 @@ func (c *cutter) tick(t *profile.Tick) {
 	}
 	switch c.place {
 	case before:
-		_ = c.fold.Add(profile.Record{Tick: t}) // only a checkpoint can fail
+		_ = c.fold.Add(profile.Record{Tick: t}) // Only a checkpoint can fail.
 	case inside:
 		c.take(profile.Record{Tick: t})
 	case after:
@@ -177,7 +177,7 @@ func (c *cutter) enter() {
 
 // take adds a record of the span.
 func (c *cutter) take(rec profile.Record) {
-	_ = c.fold.Add(rec) // only a checkpoint can fail
+	_ = c.fold.Add(rec) // Only a checkpoint can fail.
 	if c.visit != nil {
 		c.visit(rec)
 	}
@@ -198,7 +198,7 @@ func (c *cutter) release() bool {
 	c.held = nil
 	defer c.beginBatch(c.now)
 	if c.place == before {
-		_ = c.fold.Add(profile.Record{Batch: b}) // only a checkpoint can fail
+		_ = c.fold.Add(profile.Record{Batch: b}) // Only a checkpoint can fail.
 		return true
 	}
 

@@ -126,7 +126,7 @@ func (h *History) openFiles(dir, name string) {
 	}
 	if err != nil {
 		h.files = nil
-		h.filesErr = fmt.Errorf("%s%c%w", dir, filepath.Separator, err) // err begins with the file's name
+		h.filesErr = fmt.Errorf("%s%c%w", dir, filepath.Separator, err) // err begins with the file's name.
 	}
 }
 
@@ -167,7 +167,7 @@ func (h *History) index() error {
 	var end int64
 	for _, part := range h.files.Parts {
 		for _, b := range part.Blocks() {
-			if b.To >= end { // a file that is out of order is left out
+			if b.To >= end { // A file that is out of order is left out.
 				h.detail = append(h.detail, b)
 				end = b.To
 			}

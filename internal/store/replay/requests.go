@@ -62,7 +62,7 @@ func (l *lister) list() error {
 func (l *lister) listBlocks(blocks []store.Block) error {
 	workers := runtime.GOMAXPROCS(0)
 	if l.live != nil {
-		workers = 1 // the other cores are the program's
+		workers = 1 // The other cores are the program's.
 	}
 	for b, scan := range readAhead(blocks, workers) {
 		if err := l.listBlock(b, scan); err != nil {
@@ -99,7 +99,7 @@ func (l *lister) requestBlocks() (blocks []store.Block, complete []store.Span) {
 
 func (l *lister) listBlock(b store.Block, scan scanFunc) error {
 	covers := b.Span
-	var ended, listed int64 // listed includes those that a batch says it left out
+	var ended, listed int64 // listed includes those that a batch says it left out.
 	if b.Unstamped {
 		covers.To = b.From
 	}

@@ -66,7 +66,7 @@ func holds(span store.Span, t int64) bool { return (t > span.From || span.From =
 func (s splitter) part() *profile.Batch {
 	part := tallies.Within(s.batch, func(r *profile.Request) bool { return s.holds(r.End) })
 	part.Requests = s.overTime(part.Requests)
-	part.Phases = s.batch.Phases // the run leaves out those of other times
+	part.Phases = s.batch.Phases // The run leaves out those of other times.
 	part.Durations = s.durations()
 	part.Gaps = slices.DeleteFunc(slices.Clone(s.batch.Gaps), func(g profile.Gap) bool { return !s.holds(g.To) })
 	return part

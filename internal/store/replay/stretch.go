@@ -56,7 +56,7 @@ func (h *History) stretch(r Range, visit func(profile.Record)) (*profile.Run, er
 
 	atEnd := f.span().To >= h.clock.end
 	if !atEnd {
-		_ = f.fold.Add(profile.Record{End: true}) // this stretch is over, whatever became of the run
+		_ = f.fold.Add(profile.Record{End: true}) // This stretch is over, whatever became of the run.
 	}
 	return h.diagnose(func() *profile.Run {
 		run := f.fold.Run(h.running)

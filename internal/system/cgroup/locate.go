@@ -67,8 +67,8 @@ var unescape = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\13
 
 // mountsOf lists the mounts of a controller's hierarchy.
 func mountsOf(mountinfo, controller string) (mounts []mount) {
-	const topField, dirField = 3, 4      // before the dash
-	const typeField, optionsField = 0, 2 // after it
+	const topField, dirField = 3, 4      // These come before the dash.
+	const typeField, optionsField = 0, 2 // These come after the dash.
 	for line := range strings.Lines(mountinfo) {
 		before, after, _ := strings.Cut(line, " - ")
 		where := strings.Fields(before)

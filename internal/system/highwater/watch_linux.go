@@ -144,7 +144,7 @@ func (w *Watch) observe(mark int64) {
 // writes from another goroutine, because the kernel makes the write wait for
 // whoever holds the memory map, which a model's load can do for seconds.
 func (w *Watch) reset(mark int64) {
-	const resetPeak = "5" // as proc(5) describes for clear_refs
+	const resetPeak = "5" // This value resets the mark, as proc(5) describes for clear_refs.
 	done := make(chan struct{})
 	go func(file *os.File) {
 		defer close(done)

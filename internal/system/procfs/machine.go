@@ -83,7 +83,7 @@ type DiskTraffic struct {
 func ParseDiskstats(b []byte, each func(name []byte, t DiskTraffic)) {
 	// These are positions after the device's name.
 	const sectorsRead, sectorsWritten, busyMS = 2, 6, 9
-	const sector = 512 // whatever the hardware's own size is
+	const sector = 512 // The unit is the same whatever the hardware's own size is.
 	for line := range bytes.Lines(b) {
 		_, afterMajor := field(line)
 		_, afterMinor := field(afterMajor)

@@ -12,7 +12,7 @@ import (
 // [StartHelper] started. It includes a child that has exited and is not yet reaped.
 func OwnChildren() ([]int, error) {
 	// The kernel lists a child under one of its parent's threads.
-	lists, _ := filepath.Glob("/proc/self/task/*/children") // the pattern is valid
+	lists, _ := filepath.Glob("/proc/self/task/*/children") // The pattern is valid.
 	if len(lists) == 0 {
 		return nil, errors.New("/proc does not list a process's children here")
 	}
@@ -20,7 +20,7 @@ func OwnChildren() ([]int, error) {
 	for _, list := range lists {
 		data, err := os.ReadFile(list)
 		if err != nil {
-			continue // the thread has ended, and another one has its children now
+			continue // The thread has ended, and another one has its children now.
 		}
 		for field := range strings.FieldsSeq(string(data)) {
 			pid, err := strconv.Atoi(field)

@@ -68,7 +68,7 @@ func (r *Reaper) Follow(command int) {
 	signal.Notify(exits, unix.SIGCHLD)
 	var reaping sync.WaitGroup
 	reaping.Go(func() {
-		r.reap() // one may have exited already
+		r.reap() // One may have exited already.
 		for range exits {
 			began := time.Now()
 			r.reap()
@@ -90,7 +90,7 @@ func (r *Reaper) Follow(command int) {
 func (r *Reaper) Stop() {
 	current.CompareAndSwap(r, nil)
 	r.stopReaping()
-	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) // the same call worked in Start
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) // The same call worked in Start.
 }
 
 // Adopted returns the running orphans of the command that is being followed, and
@@ -152,7 +152,7 @@ func (r *Reaper) killRunning() int {
 	defer r.mu.Unlock()
 	running := r.reapLocked()
 	for _, pid := range running {
-		_ = unix.Kill(pid, unix.SIGKILL) // it may have become another user's
+		_ = unix.Kill(pid, unix.SIGKILL) // It may have become another user's.
 	}
 	return len(running)
 }
@@ -167,7 +167,7 @@ func (r *Reaper) reap() {
 // that have not. It asks about each by its id, because a wait for any child could
 // take the status of the command or of a helper.
 func (r *Reaper) reapLocked() (running []int) {
-	children, _ := procfs.OwnChildren() // Start found that they can be listed
+	children, _ := procfs.OwnChildren() // Start found that they can be listed.
 	for _, pid := range children {
 		group, err := unix.Getpgid(pid)
 		if err != nil || pid == r.command {

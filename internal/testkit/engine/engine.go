@@ -52,7 +52,7 @@ func start(t testing.TB, cmd *exec.Cmd, address, ready string) Server {
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 10 * time.Second
 	testenv.Check(cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() }) // it reports the cancellation
+	t.Cleanup(func() { _ = cmd.Wait() }) // It reports the cancellation.
 
 	s := Server{URL: "http://" + address, PID: cmd.Process.Pid}
 	deadline := time.Now().Add(time.Minute)

@@ -108,7 +108,7 @@ func header(name, value string) string {
 }
 
 func frame(headers, payload string) string {
-	const overhead = 16 // two lengths and two checksums
+	const overhead = 16 // That is two lengths and two checksums.
 	headers += header(":content-type", "application/json")
 	f := binary.BigEndian.AppendUint32(nil, uint32(overhead+len(headers)+len(payload)))
 	f = binary.BigEndian.AppendUint32(f, uint32(len(headers)))

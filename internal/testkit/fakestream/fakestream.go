@@ -160,7 +160,7 @@ const eventStream = "text/event-stream"
 
 // quote returns text as a JSON string.
 func quote(text string) string {
-	quoted, _ := json.Marshal(text) // a string always marshals
+	quoted, _ := json.Marshal(text) // A string always marshals.
 	return string(quoted)
 }
 
@@ -177,6 +177,6 @@ func sse(json string) string { return "data: " + json + "\n\n" }
 // namedSSE is a server-sent event that is named after its JSON's type.
 func namedSSE(data string) string {
 	var event struct{ Type string }
-	_ = json.Unmarshal([]byte(data), &event) // then it has no name, and the test fails
+	_ = json.Unmarshal([]byte(data), &event) // Then it has no name, and the test fails.
 	return "event: " + event.Type + "\n" + sse(data)
 }
