@@ -158,7 +158,7 @@ func cardCaveats(run *profile.Run) []string {
 	const unknown = "this process's own GPU memory is not known: "
 	switch {
 	case anyCard(listedWithoutSize):
-		notes = append(notes, unknown+"the driver listed the process without a size, as some do in a container")
+		notes = append(notes, unknown+"the driver listed the process without a size that can be right, as some do in a container")
 	case usesNVML && !anyCard(sized):
 		notes = append(notes, unknown+"the driver listed none for it (in a container it may list the host's PIDs)")
 	}

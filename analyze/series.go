@@ -83,6 +83,10 @@ func (f *Fold) advanceSeries(i int, st step) {
 		for _, g := range f.active {
 			g.cell(i).Mark = g.Wall
 		}
+		if s.Source == "" {
+			// Nor may the jump explain a stall.
+			delete(f.Stalls.Timelines, s.Name)
+		}
 	}
 	s.Last = st.value
 	s.At = st.now

@@ -52,6 +52,19 @@ func TestStallGetsWhatWasMeasuredInIt(t *testing.T) {
 	testenv.Absent(t, "a card's throttling", d.GPUThrottledMS)
 }
 
+func TestACounterThatJumpsExplainsNoStall(t *testing.T) {
+	s := tenHzScript()
+	testenv.Check(s.fold.Add(profile.Record{Host: &profile.Host{CPUCount: ptr(int64(2))}}))
+	for ms := 0.0; ms <= 2000; ms += 100 {
+		others := 0.4e6 * ms
+		if ms > 1200 {
+			others += 3600e9 // An hour of CPU time cannot pass in 100 ms.
+		}
+		s.at(ms).tick(profile.Tick{Paced: true}, hostValues{series.OtherCPU: others})
+	}
+	testenv.Absent(t, "others' CPU time", s.stallOf(1050, 1450).run().Diagnosis.Stalls[0].During.OtherCPUMS)
+}
+
 func TestStallOfUnderTwoTicksHasNoFastReadings(t *testing.T) {
 	d := steadyCounters(tenHzScript()).stallOf(1000, 1190).run().Diagnosis.Stalls[0].During
 	testenv.Absent(t, "CPU time", d.CPUMS)

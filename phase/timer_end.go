@@ -214,6 +214,9 @@ func (t *Timer) outcomeName(output int64) string {
 		return profile.OutcomeCancelled
 	case output == 0 && !t.facts.Unread:
 		return profile.OutcomeEmpty
+	case t.stream.total.chunks == 0 && output > 0 && output <= int64(t.facts.Closing):
+		// The model made nothing but the token that ends a reply.
+		return profile.OutcomeEmpty
 	}
 	return profile.OutcomeOK
 }

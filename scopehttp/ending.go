@@ -159,7 +159,7 @@ func (x *exchange) leaveNotes(e ending, facts reply.Facts, outcome tokenstream.O
 	case hasChunks && facts.Output == 0 && facts.Unrated:
 		x.note(noteNoUsage)
 	case hasChunks:
-	case x.body.Streamed() && facts.Output > facts.Reasoning:
+	case x.body.Streamed() && facts.Output > facts.Reasoning+facts.Closing:
 		x.note(noteNoChunks)
 	case facts.Output == 0 && (!x.body.Known() || !x.body.Streamed() || x.body.Events > emptyReplyEvents):
 		x.note(noteUnreadable)

@@ -61,3 +61,13 @@ func TestAnEmbeddingIsNotAnUnknownStream(t *testing.T) {
 		equal(t, "a note", strings.Contains(fmt.Sprint(m.Notes), "looked like inference"), false)
 	})
 }
+
+func TestAReplyOfOnlyItsClosingTokenIsEmpty(t *testing.T) {
+	body := event(`{"choices":[{"delta":{},"finish_reason":"stop"}],"usage":{"prompt_tokens":5,"completion_tokens":1}}`) + done
+	eachWrapper(t, func(t *testing.T, pass wrapper) {
+		m := measureOnFakeClock(t, func() { pass(postTo(chat), stream(strings.NewReader(body))) })
+		equal(t, "requests", m.requests(), profile.Requests{Empty: 1})
+		equal(t, "tokens", m.Throughput.OutputTokens, 1)
+		equal(t, "a note", strings.Contains(fmt.Sprint(m.Notes), "showed none"), false)
+	})
+}
