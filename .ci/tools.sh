@@ -16,13 +16,12 @@ mkdir -p "$SCOPE_TOOLS/bin"
 conda llama 'llama.cpp=9222=cpu_*'
 conda torch 'python=3.12 pytorch-cpu transformers psutil'
 conda ollama 'ollama=0.24.0=cpu_*'
-conda lint 'ruff=0.16 mypy=2.3 eslint=10.1'
-ln -sf "$SCOPE_TOOLS"/llama/bin/llama-{server,bench} "$SCOPE_TOOLS/ollama/bin/ollama" "$SCOPE_TOOLS/bin"
+conda lint 'golangci-lint=2.12.2 ruff=0.16 mypy=2.3 eslint=10.1'
+ln -sf "$SCOPE_TOOLS"/llama/bin/llama-{server,bench} "$SCOPE_TOOLS/ollama/bin/ollama" "$SCOPE_TOOLS/lint/bin/golangci-lint" "$SCOPE_TOOLS/bin"
 if ! command -v perf >/dev/null || ! command -v chromium >/dev/null; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends linux-perf chromium fonts-dejavu-core >/dev/null
 fi
-GOBIN=$SCOPE_TOOLS/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 GOBIN=$SCOPE_TOOLS/bin go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 unset -f conda
 go run ./internal/testkit/fakemodel/write "$SCOPE_TOOLS/model.gguf"

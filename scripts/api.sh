@@ -5,7 +5,8 @@
 #   scripts/api.sh [-update]    -update stores the API as it is now, after the check
 set -euo pipefail
 cd "$(dirname "$0")/.."
-export GOFLAGS=-trimpath
+# What is stored must hold no path of this machine. A check alone shares the usual build cache.
+[ "${1:-}" != -update ] || export GOFLAGS=-trimpath
 now=$(mktemp)
 trap 'rm -f "$now" "$now.old"' EXIT
 

@@ -157,7 +157,10 @@ func TestGinsOwnContextTiesACall(t *testing.T) {
 	router.POST(ChatPath, func(c *gin.Context) {
 		ctx, cancel := context.WithTimeout(c, time.Minute)
 		defer cancel()
-		resp := must(engine.Forward(ctx, c.Request.Body))
+		resp, err := engine.Forward(ctx, c.Request.Body)
+		if err != nil {
+			t.Fatal(err)
+		}
 		defer resp.Body.Close()
 		equal(t, "relay", relay(c.Writer, resp), nil)
 	})

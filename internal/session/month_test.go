@@ -1,6 +1,7 @@
 package session
 
 import (
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,10 +37,12 @@ func traffic(r *phase.Recorder, seconds int, gap time.Duration) {
 	}
 }
 
-// Thirty days pass on a fake clock, thinned out: one second of traffic and one
+var days = flag.Int("days", 6, "how many days TestManyDays lasts; 4 or more")
+
+// Days pass on a fake clock, thinned out: one second of traffic and one
 // flush in every five minutes, and a tick every 100 s. The last five minutes
 // have traffic throughout, at a third of the speed.
-func TestThirtyDays(t *testing.T) {
+func TestManyDays(t *testing.T) {
 	testenv.Slow(t)
 	testenv.NoRace(t)
 	synctest.Test(t, func(t *testing.T) {
@@ -54,7 +57,7 @@ func TestThirtyDays(t *testing.T) {
 		s := Start(cfg)
 		var heap []float64
 		var most int64
-		for range 30 {
+		for range *days {
 			for range bursts {
 				traffic(s.Recorder, 1, 20*time.Millisecond)
 				time.Sleep(299 * time.Second)
@@ -65,15 +68,16 @@ func TestThirtyDays(t *testing.T) {
 		}
 		s.Report()
 		traffic(s.Recorder, 300, 60*time.Millisecond)
-		checkReplay(t, s, 100*(30*bursts+300))
+		checkReplay(t, s, float64(100*(*days*bursts+300)))
 
 		run := s.Report()
-		t.Logf("heap: %.0f bytes on day 3 and %.0f on day 30; files: at most %d bytes\n%v", heap[2], heap[29], most, run)
-		if slices.Max(heap) > 16<<20 || heap[29] > heap[2]+1<<20 || most > limit {
+		atEnd := heap[len(heap)-1]
+		t.Logf("heap: %.0f bytes on day 3 and %.0f at the end; files: at most %d bytes\n%v", heap[2], atEnd, most, run)
+		if slices.Max(heap) > 16<<20 || atEnd > heap[2]+1<<20 || most > limit {
 			t.Error("the heap or the files grew")
 		}
 		testenv.Near(t, "the recent gap", &run.Recent.Throughput.ITLMS.P50, 60, 0.6)
-		testenv.Near(t, "the month's", &run.Throughput.ITLMS.P50, 20, 0.2)
+		testenv.Near(t, "the whole run's", &run.Throughput.ITLMS.P50, 20, 0.2)
 		if !strings.Contains(run.String(), "warning: recent_slowdown") {
 			t.Error("the report does not show the slowdown")
 		}

@@ -83,8 +83,8 @@ func send(ctx context.Context, id, tenant, prompt string) {
 
 	response, err := http.DefaultClient.Do(r)
 	if err == nil {
-		defer response.Body.Close()
 		_, err = io.Copy(io.Discard, response.Body)
+		_ = response.Body.Close() // Everything has been read.
 	}
 	switch {
 	case ctx.Err() != nil && err != nil:

@@ -72,7 +72,7 @@ type lane struct {
 
 // New returns a Chart with at most that many points in a line, an even number.
 func New(points int) *Chart {
-	return &Chart{points: int64(points), width: 20e6, hold: 1.5e9, bySeries: map[seriesKey]*line{}}
+	return &Chart{stage: fromZero, points: int64(points), width: 20e6, hold: 1.5e9, bySeries: map[seriesKey]*line{}}
 }
 
 // BeginAtFirstTick is for records that cover only a stretch of a run. Call it before Add.

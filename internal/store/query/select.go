@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/scope/scope/internal/series/heaviest"
 	"github.com/scope/scope/internal/store/replay"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
@@ -22,6 +23,11 @@ const maxSorted = 200_000
 // then, and a note says how far that was.
 func Select(ctx context.Context, h *replay.History, stretch replay.Range, f Filter, yield func(profile.Request) bool) (notes []string, err error) {
 	f = f.asStored()
+	if slowest := slowestOfRun(h, stretch, f); slowest != nil {
+		yieldAll(slowest, yield)
+		return nil, nil
+	}
+
 	var top *ranking
 	keep := yield
 	if f.sorted() {
@@ -52,12 +58,37 @@ func Select(ctx context.Context, h *replay.History, stretch replay.Range, f Filt
 		notes = append(notes, fmt.Sprintf("only the first %d of %d requests are listed; ask for a shorter stretch", top.limit, top.seen))
 	}
 	notes = append(notes, top.unansweredNotes()...)
-	for _, r := range top.kept {
+	yieldAll(top.kept, yield)
+	return notes, nil
+}
+
+func yieldAll(requests []profile.Request, yield func(profile.Request) bool) {
+	for _, r := range requests {
 		if !yield(r) {
-			break
+			return
 		}
 	}
-	return notes, nil
+}
+
+// slowestOfRun answers the most common question without reading every request,
+// since a stretch's report already has its slowest. It returns nil if that list is
+// not exactly what the filter wants.
+func slowestOfRun(h *replay.History, stretch replay.Range, f Filter) []profile.Request {
+	byLatency := f.Sort == "" || f.Sort == "latency"
+	unfiltered := f.ID == "" && f.Outcome == "" && len(f.Attrs) == 0 && !f.Upstream
+	if !byLatency || !unfiltered || f.Slowest == 0 || f.Slowest > heaviest.MaxSlowest || stretch.IsZero() {
+		return nil
+	}
+	run, err := h.Run(stretch, nil)
+	if err != nil || len(run.Slowest) < f.Slowest {
+		return nil // Reading every request says what is wrong, if anything is.
+	}
+	// That list leaves out warm-ups, and a report can cover other times than were asked for.
+	exact := run.Stretch != nil && run.Stretch.ResolutionS == 0 && run.Stretch.MissingS == 0
+	if !exact || run.Throughput == nil || run.Throughput.Requests.Warmup > 0 {
+		return nil
+	}
+	return run.Slowest[:f.Slowest]
 }
 
 // A ranking keeps the requests with the highest figures.
@@ -66,6 +97,8 @@ type ranking struct {
 	limit  int
 	seen   int
 	kept   []profile.Request
+	// full is set once limit requests have been sorted, so that the last of them is the one to beat.
+	full bool
 	// unanswered is the longest that a request waited and then ended badly, with no token.
 	unanswered time.Duration
 }
@@ -76,6 +109,9 @@ func (k *ranking) add(r profile.Request) bool {
 	endedBadly := r.Outcome == profile.OutcomeFailed || r.Outcome == profile.OutcomeCancelled
 	if endedBadly && r.Chunks == 0 {
 		k.unanswered = max(k.unanswered, r.Latency())
+	}
+	if k.full && k.filter.figure(&r) <= k.filter.figure(&k.kept[k.limit-1]) {
+		return true
 	}
 	k.kept = append(k.kept, r)
 	if len(k.kept) >= 2*k.limit {
@@ -100,4 +136,5 @@ func (k *ranking) trim() {
 		return cmp.Compare(k.filter.figure(&b), k.filter.figure(&a))
 	})
 	k.kept = k.kept[:min(len(k.kept), k.limit)]
+	k.full = len(k.kept) == k.limit
 }

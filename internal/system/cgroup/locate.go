@@ -21,7 +21,7 @@ type Chain struct {
 
 // Chains are the cgroups that limit a process.
 type Chains struct {
-	Memory, CPU, Unified Chain
+	Memory, CPU, IO, Unified Chain
 }
 
 // Locate finds the cgroups of process pid as this process sees them, under
@@ -44,6 +44,7 @@ func Locate(root string, pid int) Chains {
 	}
 	c.Memory = of("memory")
 	c.CPU = of("cpu")
+	c.IO = of("blkio")
 	return c
 }
 

@@ -40,6 +40,19 @@ func CPU(t testing.TB, cmd *exec.Cmd, quota, period time.Duration) {
 	limit(t, dir, "cpu.cfs_quota_us", quota.Microseconds())
 }
 
+// Reads makes cmd run in a new cgroup that reads from a disk at that speed at most.
+// The disk is given as "MAJOR:MINOR".
+func Reads(t testing.TB, cmd *exec.Cmd, disk string, bytesPerS int64) {
+	t.Helper()
+	chain := cgroup.Locate("/", os.Getpid()).IO
+	dir := confine(t, cmd, chain)
+	if chain.V2 {
+		limit(t, dir, "io.max", fmt.Sprintf("%s rbps=%d", disk, bytesPerS))
+		return
+	}
+	limit(t, dir, "blkio.throttle.read_bps_device", fmt.Sprintf("%s %d", disk, bytesPerS))
+}
+
 // confine makes a cgroup beneath the test's own, and has a shell join it and
 // then become cmd.
 func confine(t testing.TB, cmd *exec.Cmd, chain cgroup.Chain) string {

@@ -118,6 +118,19 @@ func (b *bench) rivals(t *testing.T, _ *exec.Cmd) {
 
 func (b *bench) cold(*testing.T, *exec.Cmd) { testenv.Check(modelfile.Evict(b.model)) }
 
+// slowDisk holds reads to 200 MiB a second. A virtual disk that its host has cached
+// gives the model in under 50 ms, and is then no limit at all.
+func (b *bench) slowDisk(t *testing.T, cmd *exec.Cmd) {
+	var file unix.Stat_t
+	testenv.Check(unix.Stat(b.model, &file))
+	disk := fmt.Sprintf("%d:%d", unix.Major(file.Dev), unix.Minor(file.Dev))
+	// Only a whole disk can be limited. A partition's folder lies within its disk's.
+	if whole, err := os.ReadFile("/sys/dev/block/" + disk + "/../dev"); err == nil {
+		disk = strings.TrimSpace(string(whole))
+	}
+	confine.Reads(t, cmd, disk, 200*mib)
+}
+
 func quota(cores float64, period time.Duration) plant {
 	return func(t *testing.T, cmd *exec.Cmd) { confine.CPU(t, cmd, time.Duration(cores*float64(period)), period) }
 }
@@ -203,8 +216,8 @@ func TestPlanted(t *testing.T) {
 		{"8 threads", "llama.cpp|-n 20 -threads 8", nil, decode, "cpu_oversubscribed"},
 		{"too little memory", "weights|MODEL", []plant{b.cold, memory(80 * mib)}, decode, "memory_thrash"},
 		{"too little memory", "llama.cpp|-n 8 -threads 2", []plant{b.cold, memory(160 * mib)}, decode, "memory_thrash"},
-		{"a cold file", "weights|MODEL", []plant{b.cold}, verdict("load"), "disk"},
-		{"a cold file", "llama.cpp|-n 2 -threads 2", []plant{b.cold}, verdict("load"), "disk"},
+		{"a cold file", "weights|MODEL", []plant{b.cold, b.slowDisk}, verdict("load"), "disk"},
+		{"a cold file", "llama.cpp|-n 2 -threads 2", []plant{b.cold, b.slowDisk}, verdict("load"), "disk"},
 		{"garbage", "garbage|25", nil, decode, "gc"},
 		{"a contended mutex", "mutex|1", nil, decode, "lock_contention"},
 		{"a busy card (fake)", "gpu|busy", []plant{fakeCards}, healthy, "gpu, no warning"},
