@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/scope/scope/internal/series"
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/profile"
 )
 
@@ -70,15 +71,6 @@ func (f *Fold) outlineBatch() *profile.Batch {
 		}
 	}
 	slices.SortStableFunc(b.Listed, func(a, b profile.Request) int { return cmp.Compare(a.End, b.End) })
-	b.Unlisted = max(ended(b.Requests)+ended(b.Upstream)-int64(len(b.Listed)), 0)
+	b.Unlisted = max(outcomes.Ended(b.Requests)+outcomes.Ended(b.Upstream)-int64(len(b.Listed)), 0)
 	return b
-}
-
-// ended counts the requests that ended in a tally, which may be nil.
-func ended(t *profile.Tally) int64 {
-	if t == nil {
-		return 0
-	}
-	n := t.Requests
-	return n.OK + n.Failed + n.Cancelled + n.Empty + n.Warmup
 }

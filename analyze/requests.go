@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/scope/scope/internal/series/heaviest"
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/internal/series/tallies"
 	"github.com/scope/scope/profile"
 )
@@ -184,7 +185,7 @@ func (s *requestSummary) requestFigures() requestFigures {
 // listingStopped reports whether the records end before the requests do. The first
 // release stopped at 1,000 without saying so, and any later one may have been slower.
 func (s *requestSummary) listingStopped() bool {
-	return s.unnamed > 0 && s.unnamed+s.Unlisted < ended(s.Requests)+ended(s.Upstream)
+	return s.unnamed > 0 && s.unnamed+s.Unlisted < outcomes.Ended(s.Requests)+outcomes.Ended(s.Upstream)
 }
 
 // requestSums returns a copy of the tallies, as run.json's sums hold them.

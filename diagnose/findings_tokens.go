@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
@@ -78,12 +79,6 @@ var tokenFindings = []Rule{{
 	Check:     timed(decodeVsBandwidth),
 }}
 
-// judged is the number of requests that have ended, warm-ups apart.
-func judged(t *profile.Throughput) int64 {
-	n := t.Requests
-	return n.OK + n.Failed + n.Cancelled + n.Empty
-}
-
 // meanUncachedPrompt is the mean number of prompt tokens that the engine had to compute.
 func meanUncachedPrompt(t *profile.Throughput) float64 {
 	return (num(t.PromptTokens) - orZero(t.CachedTokens)) / float64(t.TTFTMS.Count)
@@ -94,7 +89,7 @@ func inSeconds(ms float64) string { return text.Seconds(ms / 1e3) }
 
 func failedRequests(_ *Subject, t *profile.Throughput) *Match {
 	failed := t.Requests.Failed
-	return warning("%d of %d requests failed%s; the first: %s", failed, judged(t), commonestErrors(t.Errors), t.FirstError).
+	return warning("%d of %d requests failed%s; the first: %s", failed, outcomes.Measured(t.Requests), commonestErrors(t.Errors), t.FirstError).
 		cite(&t.Requests.Failed).
 		when(failed > 0)
 }
@@ -116,8 +111,8 @@ func commonestErrors(errors map[string]int64) string {
 
 func clientsGaveUp(s *Subject, t *profile.Throughput) *Match {
 	wait := num(t.UnansweredWaitMS)
-	many := t.Unanswered >= 3 && float64(t.Unanswered) >= 0.05*float64(judged(t))
-	m := warning("%d of %d clients gave up before their first token, after waiting %s on average", t.Unanswered, judged(t), inSeconds(wait)).
+	many := t.Unanswered >= 3 && float64(t.Unanswered) >= 0.05*float64(outcomes.Measured(t.Requests))
+	m := warning("%d of %d clients gave up before their first token, after waiting %s on average", t.Unanswered, outcomes.Measured(t.Requests), inSeconds(wait)).
 		cite(&t.Unanswered, t.UnansweredWaitMS)
 	if t.TTFTMS != nil {
 		m.Detail += fmt.Sprintf("; the TTFT of at most %s leaves them out", inSeconds(t.TTFTMS.Max))
@@ -134,7 +129,7 @@ func clientsGaveUp(s *Subject, t *profile.Throughput) *Match {
 // and that most of the others did not. It returns nil if none stands out.
 func whoGaveUp(run *profile.Run) (name string, part *profile.Throughput) {
 	whole := run.Throughput
-	stayed := max(judged(whole)-whole.Unanswered, 1)
+	stayed := max(outcomes.Measured(whole.Requests)-whole.Unanswered, 1)
 	// A value's lead is its share of those who gave up, less its share of the others.
 	bestLead := 0.5
 	for _, key := range slices.Sorted(maps.Keys(run.Attrs)) {
@@ -143,7 +138,7 @@ func whoGaveUp(run *profile.Run) (name string, part *profile.Throughput) {
 			if t == nil || t.Unanswered == 0 || value == profile.Other {
 				continue
 			}
-			lead := float64(t.Unanswered)/float64(whole.Unanswered) - float64(judged(t)-t.Unanswered)/float64(stayed)
+			lead := float64(t.Unanswered)/float64(whole.Unanswered) - float64(outcomes.Measured(t.Requests)-t.Unanswered)/float64(stayed)
 			if lead > bestLead {
 				bestLead = lead
 				name = key + "=" + value

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/scope/scope"
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/profile"
 )
 
@@ -79,7 +80,7 @@ func rootFrame() uintptr {
 }
 
 func reportRequests(b *testing.B, tally *profile.Tally) {
-	if ended(tally.Requests) == 0 {
+	if outcomes.Measured(tally.Requests) == 0 {
 		return
 	}
 	t := tally.Throughput()

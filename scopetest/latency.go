@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/internal/series/tallies"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
@@ -26,7 +27,7 @@ func (p *Profile) MaxErrors(share float64) {
 	}
 	p.allowedErrors = &share
 	run := p.settledReport()
-	if run.Throughput == nil || ended(run.Throughput.Requests) == 0 {
+	if run.Throughput == nil || outcomes.Measured(run.Throughput.Requests) == 0 {
 		p.t.Errorf("no request has ended, so errors cannot be counted%s", p.parallelHint())
 		return
 	}
@@ -55,11 +56,8 @@ func (p *Profile) requireSuccess(run *profile.Run, what string, share float64) b
 	return false
 }
 
-// ended counts the requests that have ended, warm-ups apart.
-func ended(n profile.Requests) int64 { return n.OK + n.Failed + n.Empty + n.Cancelled }
-
 func errorShare(n profile.Requests) float64 {
-	return float64(n.Failed+n.Empty) / float64(max(ended(n), 1))
+	return float64(n.Failed+n.Empty) / float64(max(outcomes.Measured(n), 1))
 }
 
 func describeErrors(t *profile.Throughput) string {
@@ -70,7 +68,7 @@ func describeErrors(t *profile.Throughput) string {
 	if t.Requests.Empty > 0 {
 		kinds = append(kinds, fmt.Sprintf("no output: %d", t.Requests.Empty))
 	}
-	out := fmt.Sprintf("%d of %s failed", t.Requests.Failed+t.Requests.Empty, text.Count(ended(t.Requests), "request"))
+	out := fmt.Sprintf("%d of %s failed", t.Requests.Failed+t.Requests.Empty, text.Count(outcomes.Measured(t.Requests), "request"))
 	if kinds != nil {
 		out += " (" + strings.Join(kinds, ", ") + ")"
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/scope/scope/internal/series/interval"
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/profile"
 )
 
@@ -85,7 +86,7 @@ func (t *timedRequests) ranThrough(r profile.Request, now timerReading) bool {
 
 // postpone takes a request that ended where the timer cannot be read.
 func (t *timedRequests) postpone(origin time.Time, r profile.Request) {
-	if len(t.pending) == 0 || ended(t.pending[len(t.pending)-1].tally.Requests) >= t.batchSize {
+	if len(t.pending) == 0 || outcomes.Measured(t.pending[len(t.pending)-1].tally.Requests) >= t.batchSize {
 		if len(t.pending) == maxBatches {
 			t.joinPairs()
 		}

@@ -3,6 +3,7 @@ package scopetest
 import (
 	"time"
 
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/profile"
 )
 
@@ -128,7 +129,7 @@ func (p *Profile) watchOpenRequests(what waitKind, limit time.Duration) (run *pr
 		time.Sleep(min(grace, time.Until(deadline)))
 		run = p.family.report()
 		newTokens := max(run.Throughput.OutputTokens-start.OutputTokens, 0)
-		newEnds := ended(run.Throughput.Requests) - ended(start.Requests)
+		newEnds := outcomes.Measured(run.Throughput.Requests) - outcomes.Measured(start.Requests)
 		hung = min(suspects-newTokens-newEnds, openRequests(run))
 	}
 	return run, max(hung, 0)

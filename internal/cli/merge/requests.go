@@ -7,6 +7,7 @@ import (
 
 	"github.com/scope/scope/internal/series/heaviest"
 	"github.com/scope/scope/internal/series/interval"
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/profile"
 )
 
@@ -80,7 +81,7 @@ func (m *merger) correct(sum *profile.Tally, pick picker) (sure bool) {
 			continue
 		}
 		times = append(times, r.busyTimes(t.Wall)...)
-		requests += heaviest.Ended(t)
+		requests += outcomes.Ended(t)
 		sameLimits = sameLimits && t.TTFTLimit == sum.TTFTLimit && t.TPOTLimit == sum.TPOTLimit
 	}
 	if !sameLimits {
@@ -91,7 +92,7 @@ func (m *merger) correct(sum *profile.Tally, pick picker) (sure bool) {
 	sum.FirstTTFT, sum.FirstPrompt = 0, 0
 	sum.WarmupWall = 0
 
-	if requests != heaviest.Ended(sum) {
+	if requests != outcomes.Ended(sum) {
 		// A full table has moved requests to "(other)", so the ranks' times are of
 		// other requests than the sum's. No part can have taken longer than the whole.
 		if m.Sums.Requests != nil {

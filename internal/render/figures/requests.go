@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
 )
@@ -73,22 +74,19 @@ var moreOfRequests = []Kind{
 }
 
 // Errors is the share of the ended requests that failed.
-var Errors = outcome("errors", func(n profile.Requests) (int64, int64) { return n.Failed, ended(n) })
+var Errors = outcome("errors", func(n profile.Requests) (int64, int64) { return n.Failed, outcomes.Measured(n) })
 
 // Outcomes are the shares of requests that did not succeed. The latencies leave
 // all of those out, so a comparison of latencies holds only if these are steady.
 var Outcomes = []Kind{
 	Errors,
-	outcome("empty", func(n profile.Requests) (int64, int64) { return n.Empty, ended(n) }),
-	outcome("cancelled", func(n profile.Requests) (int64, int64) { return n.Cancelled, ended(n) }),
+	outcome("empty", func(n profile.Requests) (int64, int64) { return n.Empty, outcomes.Measured(n) }),
+	outcome("cancelled", func(n profile.Requests) (int64, int64) { return n.Cancelled, outcomes.Measured(n) }),
 	outcome("unfinished", func(n profile.Requests) (int64, int64) {
 		open := max(n.Open, 0)
-		return open, ended(n) + open
+		return open, outcomes.Measured(n) + open
 	}),
 }
-
-// ended counts the requests that have ended, warm-ups apart.
-func ended(n profile.Requests) int64 { return n.OK + n.Failed + n.Empty + n.Cancelled }
 
 func outcome(name string, count func(profile.Requests) (part, whole int64)) Kind {
 	return Kind{

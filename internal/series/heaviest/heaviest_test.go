@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/profile"
 )
 
@@ -45,15 +46,15 @@ func TestEveryFigureIsExactOrBounded(t *testing.T) {
 		table := tables[0]
 		var sum int64
 		for _, tally := range table {
-			sum += Ended(tally)
+			sum += outcomes.Ended(tally)
 		}
-		if sum != 30*300 || len(table) > MaxEntries || Ended(table["0"]) != truth["0"] || table["0"].Missed != 0 {
-			t.Errorf("seed %d: %d values add up to %d, and the heaviest has %d of %d", seed, len(table), sum, Ended(table["0"]), truth["0"])
+		if sum != 30*300 || len(table) > MaxEntries || outcomes.Ended(table["0"]) != truth["0"] || table["0"].Missed != 0 {
+			t.Errorf("seed %d: %d values add up to %d, and the heaviest has %d of %d", seed, len(table), sum, outcomes.Ended(table["0"]), truth["0"])
 		}
 		for value, n := range truth {
 			least, most := int64(0), table[profile.Other].Missed
 			if tally := table[value]; tally != nil {
-				least, most = Ended(tally), Ended(tally)+tally.Missed
+				least, most = outcomes.Ended(tally), outcomes.Ended(tally)+tally.Missed
 			}
 			if n < least || n > most {
 				t.Errorf("seed %d: %s had %d requests, and the table says %d to %d", seed, value, n, least, most)

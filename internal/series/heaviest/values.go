@@ -14,6 +14,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/profile"
 )
 
@@ -32,12 +33,6 @@ const (
 // A Table holds a tally for each value.
 type Table = map[string]*profile.Tally
 
-// Ended returns how many requests a tally has counted.
-func Ended(t *profile.Tally) int64 {
-	n := t.Requests
-	return n.OK + n.Failed + n.Cancelled + n.Empty + n.Warmup
-}
-
 // Merge adds more, which covers a later time or another process, to table. It
 // returns the table, which may have been nil, and keeps no reference to more.
 func Merge(table, more Table) Table {
@@ -50,7 +45,7 @@ func Merge(table, more Table) Table {
 	arrivals := map[string]Arrival{}
 	for value, t := range more {
 		if t != nil {
-			arrivals[value] = Arrival{Requests: Ended(t), Missed: t.Missed}
+			arrivals[value] = Arrival{Requests: outcomes.Ended(t), Missed: t.Missed}
 		}
 	}
 	Admit(table, arrivals)
@@ -144,7 +139,7 @@ func candidatesOf(table Table, arrivals map[string]Arrival) []candidate {
 		if !ok {
 			a = absent
 		}
-		candidates = append(candidates, candidate{value, Ended(t) + a.Requests, a.Requests, t.Missed + a.Missed})
+		candidates = append(candidates, candidate{value, outcomes.Ended(t) + a.Requests, a.Requests, t.Missed + a.Missed})
 	}
 	for value, a := range arrivals {
 		if value != profile.Other && table[value] == nil {

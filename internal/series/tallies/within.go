@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/scope/scope/internal/series/heaviest"
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/profile"
 )
 
@@ -100,7 +101,7 @@ func (c cut) tally(whole *profile.Tally, records []*profile.Request) *profile.Ta
 	}
 	// Records of the first format lack the kinds of error, and are not counted again.
 	firstFormat := whole.Requests.Failed > 0 && whole.Errors.Map() == nil
-	if len(records) == 0 || int64(len(records)) != heaviest.Ended(whole) || firstFormat {
+	if len(records) == 0 || int64(len(records)) != outcomes.Ended(whole) || firstFormat {
 		if c.hasMiddle {
 			return whole
 		}
@@ -126,9 +127,9 @@ func (c cut) tally(whole *profile.Tally, records []*profile.Request) *profile.Ta
 		}
 	}
 	switch {
-	case heaviest.Ended(part) == 0:
+	case outcomes.Ended(part) == 0:
 		return nil
-	case heaviest.Ended(part) == heaviest.Ended(whole):
+	case outcomes.Ended(part) == outcomes.Ended(whole):
 		return whole
 	case c.inside(records[len(records)/2]):
 		part.OutputTokens += tokensLeft

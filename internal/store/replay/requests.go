@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/scope/scope/internal/series/outcomes"
 	"github.com/scope/scope/internal/store"
 	"github.com/scope/scope/internal/text"
 	"github.com/scope/scope/profile"
@@ -135,14 +136,7 @@ func (l *lister) listBlock(b store.Block, scan scanFunc) error {
 }
 
 // endedIn counts the requests that ended in a batch, by its tallies.
-func endedIn(b *profile.Batch) (n int64) {
-	for _, t := range []*profile.Tally{b.Requests, b.Upstream} {
-		if t != nil {
-			n += t.Requests.OK + t.Requests.Failed + t.Requests.Cancelled + t.Requests.Empty + t.Requests.Warmup
-		}
-	}
-	return n
-}
+func endedIn(b *profile.Batch) int64 { return outcomes.Ended(b.Requests) + outcomes.Ended(b.Upstream) }
 
 func (l *lister) pass(r *profile.Request) bool {
 	r.StartedAt = l.clock.at(r.Start)
